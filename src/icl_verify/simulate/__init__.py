@@ -1,0 +1,1 @@
+"""What really happens. This package knows no theorem."""

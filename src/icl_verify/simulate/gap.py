@@ -1,0 +1,77 @@
+"""The generalisation gap of trained transformers, clean and under attack."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from icl_verify.simulate.attack import Predictor, attack
+from icl_verify.simulate.lab import Lab, Result, batches, collect
+from icl_verify.simulate.models.low_rank import compress
+from icl_verify.simulate.models.one_layer import Encoding, initialise
+from icl_verify.simulate.randomness import streams
+from icl_verify.simulate.tasks import Prompts, draw_prompts
+from icl_verify.simulate.training import Trainer, mean_squared_error
+
+
+def risk(predict: Predictor, prompts: Prompts, eps: float = 0, *, attack_steps: int = 40) -> Tensor:
+    """Each model's mean squared error on its prompts after an attack of size eps, (repeats,)."""
+    repeats, m, length, features = prompts.tokens.shape
+    predictions = []
+    # The attack holds about eight tensors of the prompts' size at a time.
+    for batch in batches(m, 8 * repeats * length * features):
+        part = prompts.select(batch)
+        with torch.no_grad():
+            predictions.append(predict(attack(predict, part, eps, steps=attack_steps)))
+    return mean_squared_error(torch.cat(predictions, dim=1), prompts.targets)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainedGap:
+    """Trains one model per seed on m fixed prompts, and tries it on fresh ones.
+
+    Results, a row per seed: `train_loss`, `zero_loss` (the validation loss of predicting 0), and,
+    with a column per eps, `val_loss` and `gap`. As in He & Xing's released code, the gap is the
+    attacked validation loss minus the clean training loss. Encodings share data and weights.
+    """
+
+    t: int
+    encoding: Encoding
+    eps: tuple[float, ...] = (0.0,)
+    d: int = 5
+    m: int = 309
+    width: int = 64
+    rate: float = 3e-3
+    steps: int = 300
+    validation: int = 500
+    attack_steps: int = 40
+    seeds: int = 12
+    seed: int = 0
+
+    def run(self, lab: Lab) -> Result:
+        size = max(4 * self.width**2, self.m * self.width, self.m * (self.t + 1) * (self.d + 1))
+        return collect(self._measure(batch, lab.device) for batch in batches(self.seeds, size))
+
+    def _measure(self, repeats: range, device: torch.device) -> dict[str, Tensor]:
+        t, d = self.t, self.d
+        for_training, for_validation, for_weights = (
+            streams(repeats, self.seed, "gap", purpose, t, d)
+            for purpose in ("training", "validation", "weights")
+        )
+        training = draw_prompts(for_training, m=self.m, t=t, d=d).to(device)
+        validation = draw_prompts(for_validation, m=self.validation, t=t, d=d).to(device)
+        start = initialise(for_weights, d=d, t=t, width=self.width, encoding=self.encoding)
+        trainer = Trainer(start.to(device))
+        for _ in range(self.steps):
+            trainer.step(training, self.rate)
+        predict = compress(trainer.model, t)
+        train_loss = risk(predict, training)
+        val_loss = torch.stack(
+            [risk(predict, validation, eps, attack_steps=self.attack_steps) for eps in self.eps], 1
+        )
+        return {
+            "train_loss": train_loss,
+            "zero_loss": validation.targets.square().mean(1),
+            "val_loss": val_loss,
+            "gap": val_loss - train_loss[:, None],
+        }

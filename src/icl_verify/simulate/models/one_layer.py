@@ -1,0 +1,84 @@
+"""The one-layer, one-head transformer of He & Xing (Eq. 1 to 3), and its textbook forward pass."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, get_args
+
+import torch
+from torch import Generator, Tensor
+
+from icl_verify.errors import InputError
+from icl_verify.simulate.models.rotary import rotate
+from icl_verify.simulate.randomness import normal, uniform
+
+Encoding = Literal["none", "trainable", "rotary"]
+ENCODINGS: tuple[Encoding, ...] = get_args(Encoding)
+
+# Section 5.1 starts the encoding at 25 times GPT-2's standard deviation of 0.02.
+_POSITION_SCALE = 0.5
+
+
+@dataclass(frozen=True)
+class Transformer:
+    """The weights of several independent models, stacked along the first axis."""
+
+    read_in: Tensor  # W_in (repeats, d + 1, width)
+    query: Tensor  # W_Q (repeats, width, width)
+    key: Tensor  # W_K
+    value: Tensor  # W_V
+    read_out: Tensor  # W_c (repeats, width)
+    positions: Tensor | None = None  # P (repeats, t + 1, width)
+    rotary: bool = False
+
+    @property
+    def width(self) -> int:
+        return self.read_in.shape[-1]
+
+    def weights(self) -> dict[str, Tensor]:
+        return {name: value for name, value in vars(self).items() if isinstance(value, Tensor)}
+
+    def with_weights(self, weights: dict[str, Tensor]) -> "Transformer":
+        return replace(self, rotary=self.rotary, **weights)
+
+    def map(self, change: Callable[[Tensor], Tensor]) -> "Transformer":
+        return self.with_weights({name: change(each) for name, each in self.weights().items()})
+
+    def to(self, device: torch.device, dtype: torch.dtype | None = None) -> "Transformer":
+        return self.map(lambda weight: weight.to(device, dtype))
+
+
+def initialise(
+    generators: Sequence[Generator], *, d: int, t: int, width: int, encoding: Encoding
+) -> Transformer:
+    """Uniform in +-1/sqrt(fan-in), as nn.Linear starts. P comes last, so encodings are paired."""
+    if encoding == "rotary" and width % 2:
+        raise InputError(f"Rotary encoding turns pairs, so width must be even, but got {width}.")
+    return Transformer(
+        read_in=uniform(generators, d + 1, width) / (d + 1) ** 0.5,
+        query=uniform(generators, width, width) / width**0.5,
+        key=uniform(generators, width, width) / width**0.5,
+        value=uniform(generators, width, width) / width**0.5,
+        read_out=uniform(generators, width) / width**0.5,
+        positions=(
+            _POSITION_SCALE * normal(generators, t + 1, width) if encoding == "trainable" else None
+        ),
+        rotary=encoding == "rotary",
+    )
+
+
+def textbook_forward(model: Transformer, tokens: Tensor) -> Tensor:
+    """Eq. 2 and 3 as written, (repeats, m). The paper names no activation; this is ReLU."""
+
+    def times(rows: Tensor, weight: Tensor) -> Tensor:
+        return torch.einsum("smti,sij->smtj", rows, weight)
+
+    hidden = times(tokens, model.read_in)
+    if model.positions is not None:
+        hidden = hidden + model.positions[:, None]
+    queries, keys = times(hidden, model.query), times(hidden, model.key)
+    if model.rotary:
+        positions = torch.arange(tokens.shape[2], device=tokens.device)
+        queries, keys = rotate(queries, positions), rotate(keys, positions)
+    attention = (queries @ keys.mT / model.width**0.5).softmax(-1)
+    output = (attention @ times(hidden, model.value)).relu()
+    return torch.einsum("smi,si->sm", output[:, :, -1], model.read_out)

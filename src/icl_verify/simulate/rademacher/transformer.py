@@ -1,0 +1,92 @@
+"""Transformers in a ball around a trained one. Ascent gives a lower estimate of the complexity."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import torch
+from torch import Tensor
+
+from icl_verify.simulate.attack import attack
+from icl_verify.simulate.centre import Centre
+from icl_verify.simulate.lab import Lab, Result, batches, collect
+from icl_verify.simulate.models.low_rank import compress
+from icl_verify.simulate.models.one_layer import Transformer
+from icl_verify.simulate.rademacher.ascent import ascend
+from icl_verify.simulate.randomness import signs, streams
+from icl_verify.simulate.tasks import draw_prompts
+
+# The attack runs inside every ascent step, so it takes two full-size steps instead of 40 small.
+_INNER_ATTACK_STEPS = 2
+
+
+@dataclass(frozen=True, kw_only=True)
+class TransformerComplexity:
+    """Result: `complexity`, (seeds,), each from its own prompts and one draw of the signs.
+
+    (W_in, W_QK) move within `radius` of the centre, and P within `position_radius` of zero. With
+    rotary encoding W_Q and W_K do not merge, so both move. Experiments that differ only in the
+    radii, `of` or eps share their prompts and signs.
+    """
+
+    centre: Centre
+    m: int
+    t: int
+    radius: float = 0.3
+    position_radius: float = 0.0
+    of: Literal["function", "loss"] = "function"
+    eps: float = 0.0  # applies to the loss class
+    shared_context: bool = False
+    steps: int = 20
+    seeds: int = 24
+
+    def run(self, lab: Lab) -> Result:
+        centre = self.centre.model(lab).to(lab.device, torch.float32)
+        size = max(4 * self.m * (self.t + 1) * (self.centre.d + 1), centre.width**2)
+        return collect(
+            {"complexity": self._measure(centre, batch)} for batch in batches(self.seeds, size)
+        )
+
+    def _measure(self, centre: Transformer, repeats: range) -> Tensor:
+        device, m, t, d = centre.read_in.device, self.m, self.t, self.centre.d
+        generators = streams(repeats, self.centre.seed, "transformer class", m, t, d)
+        prompts = draw_prompts(generators, m=m, t=t, d=d, shared_context=self.shared_context)
+        prompts, sigma = prompts.to(device), signs(generators, m).to(device)
+
+        centre = centre.map(lambda weight: weight.expand(len(repeats), *weight.shape[1:]))
+        moving = ["read_in", "query", "key"] if centre.rotary else ["read_in", "query"]
+        balls = [(moving, self.radius)]
+        if self.position_radius:
+            zero = torch.zeros(len(repeats), t + 1, centre.width, device=device)
+            centre = replace(centre, positions=zero)
+            balls.append((["positions"], self.position_radius))
+
+        def objective(points: list[Tensor]) -> Tensor:
+            model = centre
+            for (names, radius), point in zip(balls, points, strict=True):
+                model = _shifted(model, names, radius * point)
+            if self.of == "function":
+                return (sigma * compress(model, t)(prompts.tokens)).mean(1)
+            victim = compress(model.map(Tensor.detach), t)
+            tokens = attack(victim, prompts, self.eps, steps=_INNER_ATTACK_STEPS, step_size=1)
+            return (sigma * (compress(model, t)(tokens) - prompts.targets).square()).mean(1)
+
+        origin = [
+            torch.zeros(len(repeats), sum(_sizes(centre, names)), device=device)
+            for names, _ in balls
+        ]
+        # The centre's own value has mean zero over the signs; subtracting it cuts the noise.
+        return ascend(objective, origin, self.steps) - objective(origin)
+
+
+def _sizes(model: Transformer, names: list[str]) -> list[int]:
+    return [model.weights()[name][0].numel() for name in names]
+
+
+def _shifted(model: Transformer, names: list[str], shift: Tensor) -> Transformer:
+    weights, parts = model.weights(), shift.split(_sizes(model, names), dim=1)
+    return model.with_weights(
+        {
+            name: weights[name] + part.reshape(weights[name].shape)
+            for name, part in zip(names, parts, strict=True)
+        }
+    )

@@ -1,0 +1,69 @@
+"""Full-batch Adam on the squared error at the query, for several models at once."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from icl_verify.simulate.models.low_rank import compress, product
+from icl_verify.simulate.models.one_layer import Transformer, textbook_forward
+from icl_verify.simulate.tasks import Prompts
+
+# Leaves each weight's gradient in its .grad, and returns each model's loss.
+Backward = Callable[[Transformer, Prompts], Tensor]
+
+
+def mean_squared_error(predictions: Tensor, targets: Tensor) -> Tensor:
+    return (predictions - targets).square().mean(-1)
+
+
+def textbook_backward(model: Transformer, prompts: Prompts) -> Tensor:
+    for weight in model.weights().values():
+        weight.grad = None
+    losses = mean_squared_error(textbook_forward(model, prompts.tokens), prompts.targets)
+    losses.sum().backward()
+    return losses.detach()
+
+
+def low_rank_backward(model: Transformer, prompts: Prompts) -> Tensor:
+    """The same gradients, by the low-rank path."""
+    for weight in (model.read_in, model.read_out, model.positions):
+        if weight is not None:
+            weight.grad = None
+    predict = compress(model, prompts.tokens.shape[2] - 1, _product_reusing_gradient)
+    losses = mean_squared_error(predict(prompts.tokens), prompts.targets)
+    losses.sum().backward()
+    return losses.detach()
+
+
+def _product_reusing_gradient(rows: Tensor, weight: Tensor, transposed: bool = False) -> Tensor:
+    """A product whose backward pass overwrites weight.grad: a new buffer costs more to fill."""
+
+    def write_gradient(upstream: Tensor) -> None:
+        left, right = (upstream, rows.detach()) if transposed else (rows.detach(), upstream)
+        weight.grad = torch.bmm(left.mT, right, out=weight.grad)
+
+    result = product(rows, weight.detach(), transposed)
+    result.register_hook(write_gradient)
+    return result
+
+
+class Trainer:
+    """Trains a copy of `model`. Adam works entry by entry, so the stacked models never mix."""
+
+    def __init__(self, model: Transformer, backward: Backward = low_rank_backward) -> None:
+        self._model = model.map(lambda weight: weight.detach().clone().requires_grad_())
+        self._backward = backward
+        weights = list(self._model.weights().values())
+        self._adam = torch.optim.Adam(weights, fused=not weights[0].is_meta)
+
+    @property
+    def model(self) -> Transformer:
+        return self._model.map(Tensor.detach)
+
+    def step(self, prompts: Prompts, rate: float) -> Tensor:
+        """One update. Returns each model's loss before it."""
+        losses = self._backward(self._model, prompts)
+        self._adam.param_groups[0]["lr"] = rate
+        self._adam.step()
+        return losses
