@@ -1,0 +1,44 @@
+"""The conclusions that a statement can draw."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from sympy import Expr, sympify
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A relation between two SymPy expressions."""
+
+    lhs: Expr
+    rhs: Expr
+
+    text: ClassVar[str]
+    latex: ClassVar[str]
+
+    def __post_init__(self) -> None:
+        # Strict: a Python number is welcome, a string would be evaluated.
+        object.__setattr__(self, "lhs", sympify(self.lhs, strict=True))
+        object.__setattr__(self, "rhs", sympify(self.rhs, strict=True))
+
+
+class Equal(Claim):
+    text, latex = "=", "="
+
+
+class AtMost(Claim):
+    text, latex = "≤", r"\le"
+
+
+class AtMostOrder(Claim):
+    """lhs <= C rhs, for some constant C that the claim leaves free."""
+
+    text, latex = "≲", r"\lesssim"
+
+
+@dataclass(frozen=True)
+class InWords:
+    """A conclusion that is not a formula, such as a model of the data."""
+
+    text: str
+    latex: str = ""  # for text with mathematics in it

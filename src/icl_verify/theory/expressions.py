@@ -1,0 +1,57 @@
+"""Two nodes that let an expression keep the names that a paper gives to its parts."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from sympy import Add, Basic, Expr, Function, Lambda, Mul, Tuple
+from sympy.core.symbol import Str
+
+
+class NamedFunction(Function):
+    """A function that prints by name and computes by its `definition`."""
+
+    definition: ClassVar[Lambda]
+    text: ClassVar[str]
+    latex: ClassVar[str]
+
+    def unfolded(self) -> Expr:
+        return self.definition(*self.args)
+
+
+class Terms(Expr):
+    """A sum whose terms keep their names and their order."""
+
+    is_commutative = True
+
+    def __new__(cls, *terms: Any) -> "Terms":
+        # SymPy rebuilds a node from its arguments, so those are accepted as well as a mapping.
+        if isinstance(terms[0], Mapping):
+            terms = tuple(Tuple(Str(name), term) for name, term in terms[0].items())
+        node: Terms = super().__new__(cls, *terms)
+        return node
+
+    def by_name(self) -> dict[str, Expr]:
+        return {name.name: term for name, term in self.args}
+
+    def unfolded(self) -> Expr:
+        return Add(*self.by_name().values())
+
+
+def unfold(expression: Basic) -> Basic:
+    """The same value in plain SymPy, ready to compute with."""
+    return expression.replace(
+        lambda node: isinstance(node, NamedFunction | Terms), lambda node: node.unfolded()
+    )
+
+
+def additive_terms(expression: Expr) -> dict[str, Expr]:
+    """Parts that add up to `expression`, each with any common factor multiplied in."""
+    factors = Mul.make_args(expression)
+    sums = [factor for factor in factors if isinstance(factor, Terms)]
+    if len(sums) == 1:
+        common = Mul(*(factor for factor in factors if factor is not sums[0]))
+        return {name: common * term for name, term in sums[0].by_name().items()}
+    if expression.is_Add:
+        terms = expression.as_ordered_terms()
+        return {f"term {number}": term for number, term in enumerate(terms, 1)}
+    return {"whole": expression}

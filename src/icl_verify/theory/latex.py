@@ -1,0 +1,37 @@
+"""Exports statements as LaTeX. The output needs amsmath and amssymb."""
+
+from icl_verify.theory.claims import InWords
+from icl_verify.theory.statement import Statement
+from icl_verify.theory.summary import definitions
+from icl_verify.theory.typeset import as_latex
+
+_ESCAPES = str.maketrans(
+    {character: "\\" + character for character in "#$%&_{}"}
+    | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}"}
+)
+
+
+def escape(text: str) -> str:
+    return text.translate(_ESCAPES)
+
+
+def to_latex(statement: Statement) -> str:
+    """A displayed equation, followed by its definitions and hypotheses."""
+    paper = statement.paper
+    lines = ["% " + " ".join(f"{statement.name}: {statement.title}".split())]
+    if isinstance(statement.claim, InWords):
+        lines.append(statement.claim.latex or escape(statement.claim.text))
+    else:
+        lines += [r"\begin{equation}", "  " + as_latex(statement.claim, paper), r"\end{equation}"]
+    clauses = [
+        f"{word} " + ", ".join(f"${as_latex(each, paper)}$" for each in formulas)
+        for word, formulas in (
+            ("where", definitions(statement)),
+            ("provided that", list(statement.assuming.values())),
+        )
+        if formulas
+    ]
+    if clauses:
+        lines.append(",\n".join(clauses) + ".")
+    return "\n".join(lines)

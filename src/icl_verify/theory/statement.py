@@ -1,0 +1,110 @@
+"""A result of a paper, as data."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from sympy import Basic, Expr, Symbol
+from sympy.logic.boolalg import Boolean
+
+from icl_verify.errors import InputError
+from icl_verify.theory.claims import Claim, InWords
+from icl_verify.theory.expressions import additive_terms, unfold
+
+
+class Notation(NamedTuple):
+    """What a symbol means, and how the paper writes it where that differs from its name."""
+
+    meaning: str
+    text: str | None = None
+    latex: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Paper:
+    key: str
+    authors: str
+    title: str
+    reference: str
+    notation: Mapping[Symbol, Notation]  # in the order that factors of a product are written
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Statement:
+    """A claim with all that is needed to judge it. Everything else is derived from these fields.
+
+    assuming   hypotheses that can be tested at a point, by name
+    given      hypotheses in words
+    where      what some symbols stand for
+    constants  symbols that the statement leaves free; they count as 1 unless given
+    limits     where each variable of an order-of-magnitude claim is headed
+    rests_on   the statements that its proof uses
+    notes      how the printed text was read
+    """
+
+    label: str
+    title: str
+    claim: Claim | InWords
+    paper: Paper | None = None
+    source: str = ""
+    assuming: Mapping[str, Boolean] = field(default_factory=dict)
+    given: Sequence[str] = ()
+    where: Mapping[Symbol, Expr] = field(default_factory=dict)
+    constants: Sequence[Symbol] = ()
+    limits: Mapping[Symbol, Expr] = field(default_factory=dict)
+    rests_on: Sequence["Statement"] = ()
+    notes: Sequence[str] = ()
+
+    def __repr__(self) -> str:
+        return f"<Statement {self.label}: {self.title}>"
+
+    @property
+    def kind(self) -> str:
+        return self.label.split()[0]
+
+    @property
+    def name(self) -> str:
+        """The label as it starts a sentence."""
+        return self.label[:1].upper() + self.label[1:]
+
+    @property
+    def formula(self) -> Claim:
+        if isinstance(self.claim, InWords):
+            raise InputError(
+                f"{self.name} has no formula. Read it with: icl-verify show {self.label}"
+            )
+        return self.claim
+
+    @property
+    def bound(self) -> Expr:
+        """The right side in plain SymPy."""
+        return unfold(self.formula.rhs)
+
+    @property
+    def terms(self) -> dict[str, Expr]:
+        """Named parts that add up to `bound`."""
+        return {name: unfold(term) for name, term in additive_terms(self.formula.rhs).items()}
+
+    @property
+    def expressions(self) -> list[Basic]:
+        sides = [self.claim.lhs, self.claim.rhs] if isinstance(self.claim, Claim) else []
+        return [*sides, *self.assuming.values(), *self.where, *self.where.values()]
+
+    @property
+    def symbols(self) -> set[Symbol]:
+        return set().union(*(each.free_symbols for each in self.expressions))
+
+    def with_bound(self, bound: Expr) -> "Statement":
+        """A variant with another right side, to be judged by the same check."""
+        return replace(self, claim=replace(self.formula, rhs=bound))
+
+    def broken_hypotheses(self, point: Mapping[Symbol, Expr]) -> list[str]:
+        """Names of the hypotheses that are false at `point`. An undecided one is not listed."""
+        return [name for name, each in self.assuming.items() if _is_false(each, point)]
+
+
+def _is_false(hypothesis: Boolean, point: Mapping[Symbol, Expr]) -> bool:
+    try:
+        return bool(unfold(hypothesis).xreplace(point) == False)  # noqa: E712 - SymPy's false
+    except TypeError:  # a side is complex or undefined there
+        return True

@@ -1,0 +1,77 @@
+"""A statement put into words and one-line formulas, for display and for saved reports."""
+
+from dataclasses import dataclass
+
+from sympy import Expr, Symbol, log
+
+from icl_verify.theory.asymptotics import limiting_exponent
+from icl_verify.theory.claims import Claim, Equal
+from icl_verify.theory.expressions import NamedFunction
+from icl_verify.theory.statement import Statement
+from icl_verify.theory.typeset import as_text
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    title: str
+    source: str
+    claim: str
+    where: tuple[str, ...]
+    assuming: tuple[str, ...]
+    notes: tuple[str, ...]
+
+
+def definitions(statement: Statement) -> list[Claim]:
+    """What the named functions and defined symbols of a statement stand for."""
+    calls = {call for each in statement.expressions for call in each.atoms(NamedFunction)}
+    functions = sorted({type(call) for call in calls}, key=lambda function: function.text)
+    found: list[Claim] = [
+        Equal(function(*function.definition.variables), function.definition.expr)
+        for function in functions
+    ]
+    found += [Equal(symbol, meaning) for symbol, meaning in statement.where.items()]
+    return [each for each in found if each != statement.claim]
+
+
+def summarise(statement: Statement) -> Summary:
+    paper, claim = statement.paper, statement.claim
+    hypotheses = [f"{as_text(each, paper)}  ({name})" for name, each in statement.assuming.items()]
+    return Summary(
+        title=statement.title,
+        source=", ".join(filter(None, [paper.authors if paper else "", statement.source])),
+        claim=as_text(claim, paper) if isinstance(claim, Claim) else claim.text,
+        where=tuple(as_text(each, paper) for each in definitions(statement)),
+        assuming=(*hypotheses, *statement.given),
+        notes=tuple(statement.notes),
+    )
+
+
+def glossary(statement: Statement) -> list[tuple[str, str]]:
+    """Each symbol as it is printed (and typed, if that differs), with its meaning."""
+    notation, used = statement.paper.notation if statement.paper else {}, statement.symbols
+    entries = []
+    for symbol, each in notation.items():
+        if symbol in used:
+            typed = each.text and symbol.name.isidentifier() and symbol != statement.formula.lhs
+            entries.append(
+                (f"{each.text} ({symbol})" if typed else each.text or symbol.name, each.meaning)
+            )
+    return entries
+
+
+def rates(statement: Statement) -> dict[str, dict[str, str]]:
+    """Each term's exponent in each variable, in the statement's limits."""
+    if not statement.limits:
+        return {}
+    return {
+        name: {
+            f"{variable} → {as_text(toward)}": _rate(term, variable, toward)
+            for variable, toward in statement.limits.items()
+        }
+        for name, term in statement.terms.items()
+    }
+
+
+def _rate(term: Expr, variable: Symbol, toward: Expr) -> str:
+    has_log = any(each.has(variable) for each in term.atoms(log))
+    return as_text(limiting_exponent(term, variable, toward)) + (", with a log" if has_log else "")
