@@ -30,9 +30,9 @@ def risk(predict: Predictor, prompts: Prompts, eps: float = 0, *, attack_steps: 
 class TrainedGap:
     """Trains one model per seed on m fixed prompts, and tries it on fresh ones.
 
-    Results, a row per seed: `train_loss`, `zero_loss` (the validation loss of predicting 0), and,
-    with a column per eps, `val_loss` and `gap`. As in He & Xing's released code, the gap is the
-    attacked validation loss minus the clean training loss. Encodings share data and weights.
+    Results, (seeds, len(eps)), all after the attack: `train_loss`, `val_loss`, their difference
+    `gap`, and `gap_over_clean`, which subtracts the clean training loss as He & Xing's code does.
+    `zero_loss`, (seeds,), is the validation loss of predicting 0. Encodings share data and weights.
     """
 
     t: int
@@ -65,13 +65,16 @@ class TrainedGap:
         for _ in range(self.steps):
             trainer.step(training, self.rate)
         predict = compress(trainer.model, t)
-        train_loss = risk(predict, training)
-        val_loss = torch.stack(
-            [risk(predict, validation, eps, attack_steps=self.attack_steps) for eps in self.eps], 1
+        train_loss, val_loss = (
+            torch.stack(
+                [risk(predict, each, eps, attack_steps=self.attack_steps) for eps in self.eps], 1
+            )
+            for each in (training, validation)
         )
         return {
             "train_loss": train_loss,
-            "zero_loss": validation.targets.square().mean(1),
             "val_loss": val_loss,
-            "gap": val_loss - train_loss[:, None],
+            "gap": val_loss - train_loss,
+            "gap_over_clean": val_loss - risk(predict, training)[:, None],
+            "zero_loss": validation.targets.square().mean(1),
         }

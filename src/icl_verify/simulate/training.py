@@ -1,9 +1,11 @@
 """Full-batch Adam on the squared error at the query, for several models at once."""
 
 from collections.abc import Callable
+from typing import cast
 
 import torch
 from torch import Tensor
+from torch.optim.adam import adam
 
 from icl_verify.simulate.models.low_rank import compress, product
 from icl_verify.simulate.models.one_layer import Transformer, textbook_forward
@@ -54,8 +56,10 @@ class Trainer:
     def __init__(self, model: Transformer, backward: Backward = low_rank_backward) -> None:
         self._model = model.map(lambda weight: weight.detach().clone().requires_grad_())
         self._backward = backward
-        weights = list(self._model.weights().values())
-        self._adam = torch.optim.Adam(weights, fused=not weights[0].is_meta)
+        self._weights = list(self._model.weights().values())
+        self._means = [torch.zeros_like(each) for each in self._weights]
+        self._squares = [torch.zeros_like(each) for each in self._weights]
+        self._steps = [torch.zeros((), device=each.device) for each in self._weights]
 
     @property
     def model(self) -> Transformer:
@@ -64,6 +68,24 @@ class Trainer:
     def step(self, prompts: Prompts, rate: float) -> Tensor:
         """One update. Returns each model's loss before it."""
         losses = self._backward(self._model, prompts)
-        self._adam.param_groups[0]["lr"] = rate
-        self._adam.step()
+        gradients = [cast(Tensor, each.grad) for each in self._weights]
+        # torch.optim.Adam's own update and defaults, without the seconds that the class takes to
+        # import torch's compiler.
+        with torch.no_grad():
+            adam(
+                self._weights,
+                gradients,
+                self._means,
+                self._squares,
+                [],
+                self._steps,
+                fused=True,
+                amsgrad=False,
+                maximize=False,
+                weight_decay=0.0,
+                lr=rate,
+                beta1=0.9,
+                beta2=0.999,
+                eps=1e-8,
+            )
         return losses

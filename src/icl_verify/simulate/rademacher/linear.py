@@ -89,7 +89,9 @@ class LinearComplexity:
 
     def _one_seed(self, generator: list[Generator], device: torch.device) -> Tensor:
         size = self.m * (self.d + _ASCENT_STARTS * self.draws)
-        parts = [self._measure(generator, len(each), device) for each in batches(self.contexts, size)]
+        parts = [
+            self._measure(generator, len(each), device) for each in batches(self.contexts, size)
+        ]
         return torch.cat(parts, dim=1)
 
     def _measure(self, generator: list[Generator], contexts: int, device: torch.device) -> Tensor:

@@ -1,0 +1,104 @@
+"""Options, exit statuses and output that the commands share."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from enum import IntEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from icl_verify.errors import InputError
+from icl_verify.settings import DEVICES
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+_WIDEST = 100
+
+
+class Status(IntEnum):
+    PASS = 0
+    FAIL = 1
+    BAD_INPUT = 2
+    INCONCLUSIVE = 3
+    INTERNAL_ERROR = 4
+    INTERRUPTED = 130
+    PIPE_CLOSED = 141
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead.")
+paper_option = click.option(
+    "--paper", metavar="KEY", help="Look in one paper only, such as he-xing."
+)
+set_option = click.option(
+    "--set",
+    "assignments",
+    metavar="NAME=VALUE",
+    multiple=True,
+    help="Change a setting: t=128, or several values, t=64,256,1024. May be repeated.",
+)
+seed_option = click.option(
+    "--seed", type=int, default=0, show_default=True, help="The same seed gives the same result."
+)
+device_option = click.option(
+    "--device",
+    type=click.Choice(DEVICES, case_sensitive=False),
+    default="auto",
+    show_default=True,
+    help="auto takes a GPU if there is one.",
+)
+
+
+def show(renderable: "RenderableType") -> None:
+    from rich.console import Console
+
+    console = Console(highlight=False)
+    console.width = min(console.width, _WIDEST)
+    # Captured, because Rich answers a closed pipe by exiting with the status of a fail.
+    with console.capture() as captured:
+        console.print(renderable)
+    sys.stdout.write("".join(f"{line.rstrip()}\n" for line in captured.get().splitlines()))
+
+
+def track(work: Sequence[Any], title: str) -> Iterable[Any]:
+    """Yields `work` behind a progress bar, if stderr is a terminal."""
+    return _behind_a_bar(work, title) if sys.stderr.isatty() else work
+
+
+def _behind_a_bar(work: Sequence[Any], title: str) -> Iterator[Any]:
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn
+
+    columns = (SpinnerColumn(), *Progress.get_default_columns())
+    console = Console(stderr=True)
+    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as progress:
+        yield from progress.track(work, description=title)
+
+
+def require_writable(path: Path) -> None:
+    """Checked before the work starts, so that no result is lost to a mistyped folder."""
+    if path.is_dir():
+        raise InputError(f"{str(path)!r} is a folder. Name a file.")
+    if not path.parent.is_dir():
+        raise InputError(f"The folder {str(path.parent)!r} does not exist. Create it first.")
+    if not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise InputError(f"{str(path)!r} is not writable. Choose another file.")
+
+
+def write_file(path: Path, text: str) -> None:
+    """Replaces the file only once the new text is whole."""
+    in_place = path.exists() and not path.is_file()  # a pipe or a device
+    target = path if in_place else path.resolve()
+    draft = target if in_place else target.with_name(f".{os.getpid()}.icl-verify.tmp")
+    try:
+        draft.write_text(text, encoding="utf-8", newline="")
+        if not in_place:
+            draft.replace(target)
+    except OSError as error:
+        if not in_place:
+            draft.unlink(missing_ok=True)
+        raise InputError(
+            f"Cannot write {str(path)!r}: {error.strerror}. Choose another file."
+        ) from error

@@ -1,0 +1,174 @@
+"""Each measurement on its own, as rows: one for every combination of the settings."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from icl_verify.errors import InputError
+from icl_verify.settings import Number, Schema, Settings, Word, read_settings
+from icl_verify.simulate.centre import Centre
+from icl_verify.simulate.gap import TrainedGap
+from icl_verify.simulate.lab import Lab
+from icl_verify.simulate.models.one_layer import ENCODINGS
+from icl_verify.simulate.rademacher.linear import LinearComplexity
+from icl_verify.simulate.rademacher.transformer import TransformerComplexity
+from icl_verify.simulate.spectra import ContextSpectrum
+
+Row = dict[str, Any]
+
+_COUNT = Number(1, 1e6, whole=True)
+_SIZE = Number(0, 1e6)
+_SEEDS = Number(1, 1e4, whole=True, several=False)
+_DIMENSION = Number(1, 1000, whole=True)
+_WIDTH = Number(1, 8192, whole=True)
+_MOST_COMBINATIONS = 10_000
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """`parameters` has each setting's kind and default values; `rows` measures one combination."""
+
+    parameters: Mapping[str, tuple[Number | Word, tuple[Any, ...]]]
+    rows: Callable[[Lab, Row, Settings, int], Iterator[Row]]
+    together: tuple[str, ...] = ()  # settings whose values are all measured in one run
+
+    @property
+    def schema(self) -> Schema:
+        return {name: kind for name, (kind, _) in self.parameters.items()}
+
+
+def _gap_rows(lab: Lab, chosen: Row, settings: Settings, seed: int) -> Iterator[Row]:
+    result = lab.run(TrainedGap(**chosen, eps=settings["eps"], seed=seed))
+    for (column, eps), repeat in itertools.product(
+        enumerate(settings["eps"]), range(chosen["seeds"])
+    ):
+        names = ("train_loss", "val_loss", "gap", "gap_over_clean")
+        losses = {name: result[name][repeat, column] for name in names}
+        yield chosen | {"eps": eps, "seed": repeat} | losses
+
+
+def _linear_rows(lab: Lab, chosen: Row, settings: Settings, seed: int) -> Iterator[Row]:
+    on_context = chosen["attack"] == "context"
+    experiment = LinearComplexity(
+        **{name: chosen[name] for name in ("m", "t", "r", "d", "of", "contexts", "seeds")},
+        ball=chosen["C_PE"],
+        context_attack=chosen["eps"] if on_context else 0.0,
+        query_attack=0.0 if on_context else chosen["eps"],
+        draws=32 if chosen["of"] == "function" else 4,
+        seed=seed,
+    )
+    for repeat, values in enumerate(lab.run(experiment)["complexity"]):
+        yield chosen | {"seed": repeat, "complexity": values.mean()}
+
+
+def _transformer_rows(lab: Lab, chosen: Row, settings: Settings, seed: int) -> Iterator[Row]:
+    if chosen["eps"] and chosen["of"] == "function":
+        raise InputError("The attack acts on the transformer's loss. Add --set of=loss.")
+    rotary, trainable = (chosen["encoding"] == name for name in ("rotary", "trainable"))
+    experiment = TransformerComplexity(
+        **{name: chosen[name] for name in ("m", "t", "radius", "of", "eps", "steps", "seeds")},
+        centre=Centre(d=chosen["d"], width=chosen["width"], rotary=rotary, seed=seed),
+        position_radius=chosen["B_P"] if trainable else 0.0,
+        shared_context=chosen["context"] == "shared",
+    )
+    for repeat, value in enumerate(lab.run(experiment)["complexity"]):
+        yield chosen | {"seed": repeat, "complexity": value}
+
+
+def _spectrum_rows(lab: Lab, chosen: Row, settings: Settings, seed: int) -> Iterator[Row]:
+    values = lab.run(ContextSpectrum(**chosen, seed=seed))["sigma_min"]
+    edge = math.sqrt(chosen["t"]) - math.sqrt(chosen["d"]) - chosen["eps"]
+    low, median, high = np.quantile(values, [0.05, 0.5, 0.95])
+    yield chosen | {
+        "mean": values.mean(),
+        "q05": low,
+        "median": median,
+        "q95": high,
+        "edge": edge,
+        "share_below_edge": (values < edge).mean(),
+        "share_singular": (values == 0).mean(),
+    }
+
+
+_OF = (Word(("function", "loss")), ("function",))
+
+MEASUREMENTS = {
+    "gap": Measurement(
+        {
+            "t": (_COUNT, (6, 10, 30)),
+            "encoding": (Word(ENCODINGS), ("none", "trainable")),
+            "eps": (_SIZE, (0.0, 0.2)),
+            "d": (_DIMENSION, (TrainedGap.d,)),
+            "m": (_COUNT, (TrainedGap.m,)),
+            "width": (_WIDTH, (TrainedGap.width,)),
+            "rate": (Number(1e-12, 1e6), (TrainedGap.rate,)),
+            "steps": (Number(0, 1e7, whole=True), (TrainedGap.steps,)),
+            "validation": (_COUNT, (TrainedGap.validation,)),
+            "attack_steps": (_COUNT, (TrainedGap.attack_steps,)),
+            "seeds": (_SEEDS, (TrainedGap.seeds,)),
+        },
+        _gap_rows,
+        together=("eps",),
+    ),
+    "linear": Measurement(
+        {
+            "m": (_COUNT, (309,)),
+            "t": (_COUNT, (30, 120, 480)),
+            "r": (_SIZE, (LinearComplexity.r,)),
+            "d": (_DIMENSION, (LinearComplexity.d,)),
+            "C_PE": (_SIZE, (0.0,)),
+            "eps": (_SIZE, (0.0,)),
+            "attack": (Word(("context", "queries")), ("context",)),
+            "of": _OF,
+            "contexts": (_COUNT, (LinearComplexity.contexts,)),
+            "seeds": (_SEEDS, (LinearComplexity.seeds,)),
+        },
+        _linear_rows,
+    ),
+    "transformer": Measurement(
+        {
+            "m": (_COUNT, (128,)),
+            "t": (_COUNT, (16, 64, 256)),
+            "encoding": (Word(ENCODINGS), ("none",)),
+            "eps": (_SIZE, (0.0,)),
+            "of": _OF,
+            "context": (Word(("fresh", "shared")), ("fresh",)),
+            "radius": (_SIZE, (TransformerComplexity.radius,)),
+            "B_P": (_SIZE, (1.0,)),
+            "d": (_DIMENSION, (Centre.d,)),
+            "width": (_WIDTH, (Centre.width,)),
+            "steps": (_COUNT, (TransformerComplexity.steps,)),
+            "seeds": (_SEEDS, (TransformerComplexity.seeds,)),
+        },
+        _transformer_rows,
+    ),
+    "sigma-min": Measurement(
+        {
+            "t": (_COUNT, (6, 10, 30, 300)),
+            "d": (_DIMENSION, (ContextSpectrum.d,)),
+            "eps": (_SIZE, (0.0,)),
+            "contexts": (Number(1, 1e7, whole=True), (ContextSpectrum.contexts,)),
+        },
+        _spectrum_rows,
+    ),
+}
+
+
+def measure(measurement: Measurement, given: Mapping[str, str], lab: Lab, seed: int) -> list[Row]:
+    settings = {name: default for name, (_, default) in measurement.parameters.items()}
+    settings |= read_settings(given, measurement.schema)
+    swept = {name: values for name, values in settings.items() if name not in measurement.together}
+    if (count := math.prod(map(len, swept.values()))) > _MOST_COMBINATIONS:
+        raise InputError(f"These settings make {count:,} runs. Keep to {_MOST_COMBINATIONS:,}.")
+    combinations = [
+        dict(zip(swept, each, strict=True)) for each in itertools.product(*swept.values())
+    ]
+    return [
+        row
+        for chosen in lab.track(combinations, "Simulating")
+        for row in measurement.rows(lab, chosen, settings, seed)
+    ]

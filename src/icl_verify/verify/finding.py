@@ -1,0 +1,148 @@
+"""What a check found, as plain frozen data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from icl_verify.theory.summary import Summary
+
+
+class Verdict(StrEnum):
+    PASS = "pass"
+    FAIL = "fail"
+    INCONCLUSIVE = "inconclusive"
+
+
+class Basis(StrEnum):
+    PROVED = "proved"
+    COUNTEREXAMPLE = "counterexample"
+    MEASURED = "measured"
+
+
+class Role(StrEnum):
+    DECIDING = "deciding"  # makes the verdict
+    CONTEXT = "context"  # is shown beside it
+    CONTROL = "control"  # a false claim, which the same test has to fail
+
+
+class Mark(StrEnum):
+    TIGHT = "tight"
+    LOOSE = "loose"
+    VACUOUS = "vacuous"
+    LEVELLING = "levelling off"
+    LOWER_ESTIMATE = "lower estimate"
+    UNREFUTED = "not refuted"  # all that a lower estimate can say on its own
+
+
+@dataclass(frozen=True, kw_only=True)
+class Point:
+    x: float
+    measured: float
+    standard_error: float
+    bound: float  # times the calibrated constant
+    held_out: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Exponent:
+    """Log-log slopes over one grid. They are None where no slope could be fitted."""
+
+    variable: str
+    claimed: float | None = None
+    fitted: float | None = None
+    interval: tuple[float, float] | None = None
+    toward: str  # "infinity" or "zero": the end at which the claim could break
+    tolerance: float
+    margin: float  # a pass rules out a rate that is worse by this much
+    constant: float | None = None
+    points: tuple[Point, ...] = ()
+    outside: tuple[float, ...] = ()  # grid values that break a hypothesis
+    fixed: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Effect:
+    estimate: float
+    interval: tuple[float, float]
+    scale: str  # "ratio", "difference" or "exponent"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Witness:
+    witness: Mapping[str, Any]
+    lhs: float
+    rhs: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """The outcome of one test.
+
+    subject     what was tested, worded to fit in a sentence
+    detail      what was found, as a clause; if inconclusive, also what would settle it
+    hypothesis  set where the finding asks whether the real model meets that hypothesis
+    """
+
+    name: str
+    verdict: Verdict
+    basis: Basis
+    role: Role = Role.DECIDING
+    subject: str = ""
+    detail: str = ""
+    marks: tuple[Mark, ...] = ()
+    hypothesis: str | None = None
+    evidence: Exponent | Effect | Witness | None = None
+
+
+@dataclass(frozen=True)
+class Caveat:
+    statement: str
+    note: str
+    mark: Mark | None = None
+
+
+@dataclass(frozen=True)
+class Method:
+    """What was measured on a subject, and what that can and cannot show."""
+
+    subject: str
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Support:
+    """A statement that another rests on. Its verdict is None if it has none."""
+
+    statement: str
+    title: str
+    verdict: Verdict | None
+    conditional: bool = False
+    rests_on: tuple["Support", ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Provenance:
+    version: str
+    seed: int
+    preset: str
+    device: str
+    seconds: float
+    settings: Mapping[str, str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    statement: str
+    paper: str | None
+    verdict: Verdict
+    basis: Basis
+    conditional: bool
+    headline: str
+    summary: Summary
+    findings: tuple[Finding, ...]
+    caveats: tuple[Caveat, ...]
+    methods: tuple[Method, ...]
+    rests_on: tuple[Support, ...]
+    corrected: "Report | None" = None
+    provenance: Provenance

@@ -1,0 +1,1 @@
+"""Ways to show a report. They read it and compute nothing."""

@@ -1,0 +1,60 @@
+"""Pieces that the terminal's pages share. Text is always wrapped in Text, so it is never markup."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from rich import box
+from rich.console import Group, RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from icl_verify.theory.summary import Summary
+from icl_verify.verify.finding import Verdict
+
+COLOURS = {Verdict.PASS: "green", Verdict.FAIL: "red", Verdict.INCONCLUSIVE: "yellow"}
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def verdict_text(verdict: Verdict, conditional: bool = False) -> Text:
+    return Text(f"{verdict} (conditional)" if conditional else verdict, style=COLOURS[verdict])
+
+
+def section(title: str, *contents: RenderableType) -> Group:
+    body = Padding(Group(*contents), (0, 0, 0, 2), expand=False)
+    return Group(Text(), Text(title, style="bold"), body)
+
+
+def table(*headers: str) -> Table:
+    """A header that ends in > is aligned to the right."""
+    result = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    for header in headers:
+        justify: Literal["left", "right"] = "right" if header.endswith(">") else "left"
+        result.add_column(Text(header.rstrip(">")), justify=justify, overflow="fold")
+    return result
+
+
+def labelled(rows: Iterable[tuple[str, RenderableType]]) -> Table:
+    grid = Table.grid(padding=(0, 2))
+    grid.add_column(style="dim", overflow="fold")
+    grid.add_column(overflow="fold")
+    for label, content in rows:
+        grid.add_row(Text(label), Text(content) if isinstance(content, str) else content)
+    return grid
+
+
+def bullets(lines: Iterable[str | Text]) -> Table:
+    return labelled(("•", line) for line in lines)
+
+
+def formula(text: str) -> Text:
+    """Long formulas wrap between their terms, never inside a function's arguments."""
+    return Text(text.replace(", ", ",\N{NO-BREAK SPACE}"), style="bold")
+
+
+def statement_body(summary: Summary) -> Group:
+    rows = [("where", "\n".join(summary.where)), ("assuming", "\n".join(summary.assuming))]
+    return Group(formula(summary.claim), labelled((label, text) for label, text in rows if text))

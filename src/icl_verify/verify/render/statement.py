@@ -1,0 +1,65 @@
+"""A statement for the terminal, without a verdict."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from icl_verify.theory.evaluation import Evaluation
+from icl_verify.theory.statement import Statement
+from icl_verify.theory.summary import glossary, rates, summarise
+from icl_verify.theory.typeset import as_text
+from icl_verify.verify.render.parts import bullets, labelled, section, statement_body, table
+
+
+def render_statement(statement: Statement) -> Group:
+    return Group(*_pages(statement))
+
+
+def _pages(statement: Statement) -> Iterator[RenderableType]:
+    summary = summarise(statement)
+    yield Text(f"{statement.name}: {summary.title}", style="bold")
+    yield Text(summary.source, style="dim")
+    yield section("Claim", statement_body(summary))
+    if exponents := rates(statement):
+        grid = table("term", *next(iter(exponents.values())))
+        for term, row in exponents.items():
+            grid.add_row(Text(term), *map(Text, row.values()))
+        yield section("Exponents", grid)
+    if symbols := glossary(statement):
+        yield section("Symbols", labelled(symbols))
+    if statement.rests_on:
+        yield section("Rests on", labelled((each.label, each.title) for each in statement.rests_on))
+    if summary.notes:
+        yield section("How the paper was read", bullets(summary.notes))
+
+
+def render_list(statements: Sequence[Statement]) -> Table:
+    grid = table("statement", "paper", "title")
+    grid.columns[0].no_wrap = grid.columns[1].no_wrap = True
+    for each in statements:
+        grid.add_row(Text(each.label), Text(each.paper.key if each.paper else ""), Text(each.title))
+    return grid
+
+
+def render_evaluation(statement: Statement, result: Evaluation) -> Group:
+    claim = statement.formula
+    lines: list[RenderableType] = [
+        Text(f"{as_text(claim.lhs, statement.paper)} {claim.text} {result.value:.6g}", style="bold")
+    ]
+    if len(result.terms) > 1:
+        lines.append(
+            labelled((f"  {name}", f"{value:.6g}") for name, value in result.terms.items())
+        )
+    remarks = {
+        "Taken as 1": result.assumed,
+        "Not in this statement, so unused": result.unused,
+        "Not checked, for want of a value": result.unchecked,
+    }
+    lines += [
+        Text(f"{remark}: {', '.join(names)}", style="dim")
+        for remark, names in remarks.items()
+        if names
+    ]
+    return Group(*lines)

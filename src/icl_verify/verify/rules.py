@@ -1,0 +1,91 @@
+"""How tests become findings, and findings a verdict. These rules are written nowhere else."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from icl_verify.verify.finding import Basis, Finding, Mark, Role, Verdict
+
+# Decisions use one-sided 99.5% bounds, and the failures of one report share this budget.
+ERROR_BUDGET = 0.005
+FEWEST_POINTS = 3
+FEWEST_REPEATS = 3
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A statistical test whose outcome waits for the other tests of its report."""
+
+    p_value: float  # of the evidence against the claim
+    if_refuted: Finding
+    otherwise: Finding
+
+
+def settle(tests: Sequence[Finding | Trial]) -> tuple[Finding, ...]:
+    """The findings of one report, in order. Holm's method decides which trials are refuted."""
+    p_values = sorted(test.p_value for test in tests if isinstance(test, Trial))
+    largest_refuted = -1.0
+    for rank, p_value in enumerate(p_values):
+        if p_value > ERROR_BUDGET / (len(p_values) - rank):
+            break
+        largest_refuted = p_value
+
+    def outcome(test: Finding | Trial) -> Finding:
+        if isinstance(test, Finding):
+            return test
+        return test.if_refuted if test.p_value <= largest_refuted else test.otherwise
+
+    return _without_unbacked_passes([outcome(test) for test in tests])
+
+
+def _without_unbacked_passes(findings: list[Finding]) -> tuple[Finding, ...]:
+    """A lower estimate can refute an upper bound, but passes only beside an exact measurement."""
+    backed = any(
+        each.role is Role.DECIDING and Mark.LOWER_ESTIMATE not in each.marks for each in findings
+    )
+
+    def limited(finding: Finding) -> Finding:
+        if finding.verdict is not Verdict.PASS or Mark.LOWER_ESTIMATE not in finding.marks:
+            return finding
+        if backed and finding.role is Role.DECIDING:
+            return finding
+        return replace(
+            finding,
+            verdict=Verdict.INCONCLUSIVE,
+            marks=(Mark.LOWER_ESTIMATE, Mark.UNREFUTED),
+            detail="a lower estimate did not refute it; a pass would need an upper estimate",
+        )
+
+    return tuple(map(limited, findings))
+
+
+def reasons(findings: Sequence[Finding]) -> list[Finding]:
+    """The findings that stand in the way of a pass: failures if there are any, else doubts."""
+    deciding = [each for each in findings if each.role is Role.DECIDING]
+    failures = [each for each in deciding if each.verdict is Verdict.FAIL]
+    doubts = [each for each in deciding if each.verdict is Verdict.INCONCLUSIVE]
+    controls = [each for each in findings if each.role is Role.CONTROL]
+    misbehaving = [each for each in controls if each.verdict is not Verdict.FAIL]
+    return sorted(failures, key=lambda each: each.basis is Basis.MEASURED) or doubts + misbehaving
+
+
+def decide(findings: Sequence[Finding]) -> tuple[Verdict, Basis]:
+    """A failure takes its firmest basis, and a pass its weakest."""
+    bases = {each.basis for each in findings if each.role is Role.DECIDING}
+    obstacles = reasons(findings)
+    if obstacles and obstacles[0].verdict is Verdict.FAIL:
+        return Verdict.FAIL, obstacles[0].basis
+    if obstacles or not bases:
+        return Verdict.INCONCLUSIVE, Basis.MEASURED
+    return Verdict.PASS, Basis.MEASURED if Basis.MEASURED in bases else Basis.PROVED
+
+
+def unmet_hypotheses(findings: Sequence[Finding]) -> list[Finding]:
+    """A pass is conditional on each hypothesis that the real model is not shown to meet."""
+    return [each for each in findings if each.hypothesis and each.verdict is not Verdict.PASS]
+
+
+def amend(test: Finding | Trial, change: Callable[[Finding], Finding]) -> Finding | Trial:
+    """Applies `change` to the finding that `test` is or will become."""
+    if isinstance(test, Finding):
+        return change(test)
+    return Trial(test.p_value, change(test.if_refuted), change(test.otherwise))

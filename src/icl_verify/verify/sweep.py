@@ -1,0 +1,99 @@
+"""A path through a statement's symbols, along which its bound is compared with measurements."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from sympy import Expr, Rational, Symbol, sympify
+
+from icl_verify.theory.evaluation import Point, exact
+from icl_verify.theory.statement import Statement
+from icl_verify.theory.typeset import as_text
+from icl_verify.verify.estimates import Array
+from icl_verify.verify.finding import Exponent, Finding, Mark, Role
+from icl_verify.verify.rules import Trial, amend
+from icl_verify.verify.scaling import rate_trial
+
+# How far past the grid the bound's eventual slope is read.
+_LOOK_AHEAD = 10**6
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sweep:
+    """`variable` runs over `grid`. Each of the `others` is a number or a formula in it."""
+
+    name: str
+    variable: Symbol
+    grid: Sequence[float]
+    others: Mapping[Symbol, Expr | float]
+    toward_zero: bool = False
+    role: Role = Role.DECIDING
+    lower_estimate: bool = False
+
+    def point(self, x: float | Rational) -> Point:
+        at = {self.variable: exact(x)}
+        return {symbol: _exact(value).xreplace(at) for symbol, value in self.others.items()} | at
+
+    def inside(self, statement: Statement) -> list[float]:
+        """The grid values at which the statement's hypotheses hold."""
+        return [x for x in self.grid if not statement.broken_hypotheses(self.point(x))]
+
+
+def _exact(value: Expr | float) -> Expr:
+    return exact(value) if isinstance(value, int | float) else sympify(value, strict=True)
+
+
+def sweep_trial(
+    statement: Statement, sweep: Sweep, samples: Sequence[Array], *, subject: str
+) -> Trial | Finding:
+    """`samples` has the repeats measured at each value of `sweep.inside(statement)`."""
+    grid = sweep.inside(statement)
+    trial = rate_trial(
+        grid,
+        np.stack(samples, axis=1) if grid else np.empty((0, 0)),
+        [_bound_at(statement, sweep.point(x)) for x in grid],
+        variable=sweep.variable.name,
+        toward_zero=sweep.toward_zero,
+        eventual_exponent=_eventual_exponent(statement, sweep),
+    )
+    fixed = {
+        symbol.name: f"{value:g}" if isinstance(value, int | float) else as_text(value)
+        for symbol, value in sweep.others.items()
+        if symbol != sweep.variable and symbol in statement.symbols
+    }
+    outside = tuple(x for x in sweep.grid if x not in grid)
+
+    def describe(finding: Finding) -> Finding:
+        assert isinstance(finding.evidence, Exponent)
+        return replace(
+            finding,
+            name=sweep.name,
+            subject=subject,
+            role=sweep.role,
+            marks=finding.marks + (Mark.LOWER_ESTIMATE,) * sweep.lower_estimate,
+            evidence=replace(finding.evidence, fixed=fixed, outside=outside),
+        )
+
+    return amend(trial, describe)
+
+
+def _bound_at(statement: Statement, point: Point) -> float:
+    value = statement.bound.xreplace(point).evalf(30)
+    if value.free_symbols:
+        raise ValueError(f"The sweep gives no value to {value.free_symbols}.")
+    return float(value) if value.is_real else math.nan
+
+
+def _eventual_exponent(statement: Statement, sweep: Sweep) -> float | None:
+    """None where the path leaves the hypotheses."""
+    near = (
+        exact(min(sweep.grid)) / _LOOK_AHEAD
+        if sweep.toward_zero
+        else exact(max(sweep.grid)) * _LOOK_AHEAD
+    )
+    points = [sweep.point(near), sweep.point(2 * near)]
+    if any(statement.broken_hypotheses(point) for point in points):
+        return None
+    first, second = (_bound_at(statement, point) for point in points)
+    return math.log2(second / first) if first > 0 and second > 0 else None

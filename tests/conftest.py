@@ -1,0 +1,30 @@
+from typing import NamedTuple
+
+import pytest
+
+from icl_verify.cli import main
+from icl_verify.verify import Referee
+
+
+@pytest.fixture(scope="session")
+def referee():
+    """The quick preset as users get it. Tests share its experiments."""
+    return Referee(device="cpu")
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def run(capsys, monkeypatch):
+    """Runs a command line in this process, at 80 columns."""
+    monkeypatch.setenv("COLUMNS", "80")
+
+    def command(line, *more):
+        status = main([*line.split(), *map(str, more)])
+        return Outcome(status, *capsys.readouterr())
+
+    return command
