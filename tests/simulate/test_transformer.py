@@ -62,15 +62,16 @@ def test_twins_agree_in_outputs_and_input_gradients(encoding, width):
 
 
 @every_encoding
-def test_twins_agree_in_weight_gradients(encoding):
-    model, prompts = problem(encoding)
+@pytest.mark.parametrize("width", [WIDTH, 512])  # a wide weight is cut into bands
+def test_twins_agree_in_weight_gradients(encoding, width):
+    model, prompts = problem(encoding, width=width)
     gradients = []
     for backward in (low_rank_backward, textbook_backward):
         copy = model.map(lambda weight: weight.clone().requires_grad_())
         for _ in range(2):  # a second pass must replace the gradient, not add to it
             backward(copy, prompts)
         gradients.append({name: each.grad for name, each in copy.weights().items()})
-    assert all(each.abs().max() > 1e-3 for each in gradients[1].values())
+    assert all(each.abs().max() > 1e-4 for each in gradients[1].values())
     assert_close(*gradients, **EXACT)
 
 

@@ -7,8 +7,9 @@ import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
-from icl_verify.simulate.models.low_rank import compress, product
+from icl_verify.simulate.models.low_rank import compress
 from icl_verify.simulate.models.one_layer import Transformer, textbook_forward
+from icl_verify.simulate.models.products import training_product
 from icl_verify.simulate.tasks import Prompts
 
 # Leaves each weight's gradient in its .grad, and returns each model's loss.
@@ -32,22 +33,10 @@ def low_rank_backward(model: Transformer, prompts: Prompts) -> Tensor:
     for weight in (model.read_in, model.read_out, model.positions):
         if weight is not None:
             weight.grad = None
-    predict = compress(model, prompts.tokens.shape[2] - 1, _product_reusing_gradient)
+    predict = compress(model, prompts.tokens.shape[2] - 1, training_product)
     losses = mean_squared_error(predict(prompts.tokens), prompts.targets)
     losses.sum().backward()
     return losses.detach()
-
-
-def _product_reusing_gradient(rows: Tensor, weight: Tensor, transposed: bool = False) -> Tensor:
-    """A product whose backward pass overwrites weight.grad: a new buffer costs more to fill."""
-
-    def write_gradient(upstream: Tensor) -> None:
-        left, right = (upstream, rows.detach()) if transposed else (rows.detach(), upstream)
-        weight.grad = torch.bmm(left.mT, right, out=weight.grad)
-
-    result = product(rows, weight.detach(), transposed)
-    result.register_hook(write_gradient)
-    return result
 
 
 class Trainer:

@@ -6,12 +6,12 @@ token alone, so only that row of the attention is formed.
 """
 
 from dataclasses import dataclass
-from typing import Protocol
 
 import torch
 from torch import Tensor
 
 from icl_verify.simulate.models.one_layer import Transformer
+from icl_verify.simulate.models.products import Product, product
 from icl_verify.simulate.models.rotary import rotate
 
 
@@ -46,14 +46,6 @@ class LowRank:
         # ReLU is linear once its active units are known, so no gradient of size width x m is made.
         active = (self.values.detach().mT @ mixed.detach()).gt_(0)
         return ((self.values * self.read_out[:, None]) @ active * mixed).sum(1)
-
-
-class Product(Protocol):
-    def __call__(self, rows: Tensor, weight: Tensor, transposed: bool = False) -> Tensor: ...
-
-
-def product(rows: Tensor, weight: Tensor, transposed: bool = False) -> Tensor:
-    return rows @ (weight.mT if transposed else weight)
 
 
 def compress(model: Transformer, t: int, times: Product = product) -> LowRank:
