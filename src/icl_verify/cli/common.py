@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,7 @@ from icl_verify.settings import DEVICES
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
+    from rich.progress import Progress
 
 _WIDEST = 100
 
@@ -67,14 +69,28 @@ def track(work: Sequence[Any], title: str) -> Iterable[Any]:
     return _behind_a_bar(work, title) if sys.stderr.isatty() else work
 
 
-def _behind_a_bar(work: Sequence[Any], title: str) -> Iterator[Any]:
+@cache
+def _progress() -> "Progress":
     from rich.console import Console
     from rich.progress import Progress, SpinnerColumn
 
     columns = (SpinnerColumn(), *Progress.get_default_columns())
-    console = Console(stderr=True)
-    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as progress:
-        yield from progress.track(work, description=title)
+    return Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+
+
+def _behind_a_bar(work: Sequence[Any], title: str) -> Iterator[Any]:
+    """Bars nest in one display, which lasts as long as the outermost."""
+    progress = _progress()
+    task = progress.add_task(title, total=len(work))
+    progress.start()
+    try:
+        for item in work:
+            yield item
+            progress.advance(task)
+    finally:
+        progress.remove_task(task)
+        if not progress.tasks:
+            progress.stop()
 
 
 def require_writable(path: Path) -> None:

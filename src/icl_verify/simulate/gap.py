@@ -6,12 +6,16 @@ import torch
 from torch import Tensor
 
 from icl_verify.simulate.attack import Predictor, attack
+from icl_verify.simulate.effective_weight import effective_weight
 from icl_verify.simulate.lab import Lab, Result, batches, collect
 from icl_verify.simulate.models.low_rank import compress
 from icl_verify.simulate.models.one_layer import Encoding, initialise
-from icl_verify.simulate.randomness import streams
+from icl_verify.simulate.randomness import normal, streams
 from icl_verify.simulate.tasks import Prompts, draw_prompts
 from icl_verify.simulate.training import Trainer, mean_squared_error
+
+_PROBED_CONTEXTS = 16
+_QUERIES_PER_DIMENSION = 32
 
 
 def risk(predict: Predictor, prompts: Prompts, eps: float = 0, *, attack_steps: int = 40) -> Tensor:
@@ -32,7 +36,8 @@ class TrainedGap:
 
     Results, (seeds, len(eps)), all after the attack: `train_loss`, `val_loss`, their difference
     `gap`, and `gap_over_clean`, which subtracts the clean training loss as He & Xing's code does.
-    `zero_loss`, (seeds,), is the validation loss of predicting 0. Encodings share data and weights.
+    `zero_loss`, (seeds,), is the validation loss of predicting 0, and `effective_weight`,
+    (seeds, contexts, d), is Eq. 12 on a few fresh contexts. Encodings share data and weights.
     """
 
     t: int
@@ -71,7 +76,12 @@ class TrainedGap:
             )
             for each in (training, validation)
         )
+        queries = normal(for_validation, _QUERIES_PER_DIMENSION * d, d).to(device)
+        contexts = validation.tokens[:, :_PROBED_CONTEXTS, :-1].unbind(1)
         return {
+            "effective_weight": torch.stack(
+                [effective_weight(predict, each, queries) for each in contexts], 1
+            ),
             "train_loss": train_loss,
             "val_loss": val_loss,
             "gap": val_loss - train_loss,

@@ -6,10 +6,15 @@ experiments are paired exactly when they name the same stream.
 """
 
 import hashlib
+import math
 from collections.abc import Iterable, Sequence
+from typing import Literal, get_args
 
 import torch
 from torch import Generator, Tensor
+
+Design = Literal["gaussian", "rademacher", "uniform"]
+DESIGNS: tuple[Design, ...] = get_args(Design)
 
 
 def stream(*name: object) -> Generator:
@@ -35,3 +40,10 @@ def uniform(generators: Sequence[Generator], *shape: int) -> Tensor:
 def signs(generators: Sequence[Generator], *shape: int) -> Tensor:
     """Rademacher draws, (repeats, *shape)."""
     return torch.where(uniform(generators, *shape) < 0, -1.0, 1.0)
+
+
+def isotropic(design: Design, generators: Sequence[Generator], *shape: int) -> Tensor:
+    """Independent draws of mean 0 and variance 1, (repeats, *shape)."""
+    if design == "uniform":
+        return math.sqrt(3) * uniform(generators, *shape)
+    return (normal if design == "gaussian" else signs)(generators, *shape)

@@ -1,13 +1,12 @@
-"""Singular values of Gaussian contexts."""
+"""Singular values of random contexts."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
-from torch import Generator, Tensor
+from torch import Tensor
 
 from icl_verify.simulate.lab import Lab, Result, batches, collect
-from icl_verify.simulate.randomness import normal, streams
+from icl_verify.simulate.randomness import Design, isotropic, streams
 
 
 def singular_values(matrices: Tensor) -> Tensor:
@@ -22,17 +21,6 @@ def singular_values(matrices: Tensor) -> Tensor:
     return values
 
 
-def draw_spectra(
-    generators: Sequence[Generator], *, contexts: int, t: int, d: int, device: torch.device
-) -> Tensor:
-    """Singular values of t x d Gaussian matrices, (repeats, contexts, d)."""
-    parts = [
-        singular_values(normal(generators, len(batch), t, d).to(device))
-        for batch in batches(contexts, t * d)
-    ]
-    return torch.cat(parts, dim=1)
-
-
 def after_worst_attack(spectra: Tensor, eps: float) -> Tensor:
     """The spectrum after the attack of Frobenius norm eps that lowers sigma_min the most.
 
@@ -45,17 +33,20 @@ def after_worst_attack(spectra: Tensor, eps: float) -> Tensor:
 
 @dataclass(frozen=True, kw_only=True)
 class ContextSpectrum:
-    """Result, an entry per context: `sigma_min` after the worst attack of size eps."""
+    """Results, an entry per context: `sigma_min` and `sigma_max`."""
 
     t: int
     d: int = 5
-    eps: float = 0.0
+    design: Design = "gaussian"
     contexts: int = 10_000
     seed: int = 0
 
     def run(self, lab: Lab) -> Result:
-        generators = streams([0], self.seed, "spectrum", self.t, self.d)
-        (spectra,) = draw_spectra(
-            generators, contexts=self.contexts, t=self.t, d=self.d, device=lab.device
-        )
-        return collect([{"sigma_min": after_worst_attack(spectra, self.eps)[:, 0]}])
+        generators = streams([0], self.seed, "spectrum", self.t, self.d, self.design)
+
+        def extremes(count: int) -> dict[str, Tensor]:
+            (contexts,) = isotropic(self.design, generators, count, self.t, self.d)
+            spectra = singular_values(contexts.to(lab.device))
+            return {"sigma_min": spectra[:, 0], "sigma_max": spectra[:, -1]}
+
+        return collect(extremes(len(each)) for each in batches(self.contexts, self.t * self.d))

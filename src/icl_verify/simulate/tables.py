@@ -16,6 +16,7 @@ from icl_verify.simulate.lab import Lab
 from icl_verify.simulate.models.one_layer import ENCODINGS
 from icl_verify.simulate.rademacher.linear import LinearComplexity
 from icl_verify.simulate.rademacher.transformer import TransformerComplexity
+from icl_verify.simulate.randomness import DESIGNS
 from icl_verify.simulate.spectra import ContextSpectrum
 
 Row = dict[str, Any]
@@ -80,7 +81,9 @@ def _transformer_rows(lab: Lab, chosen: Row, settings: Settings, seed: int) -> I
 
 
 def _spectrum_rows(lab: Lab, chosen: Row, settings: Settings, seed: int) -> Iterator[Row]:
-    values = lab.run(ContextSpectrum(**chosen, seed=seed))["sigma_min"]
+    sizes = {name: chosen[name] for name in ("t", "d", "design", "contexts")}
+    clean = lab.run(ContextSpectrum(**sizes, seed=seed))["sigma_min"]
+    values = np.maximum(clean - chosen["eps"], 0)
     edge = math.sqrt(chosen["t"]) - math.sqrt(chosen["d"]) - chosen["eps"]
     low, median, high = np.quantile(values, [0.05, 0.5, 0.95])
     yield chosen | {
@@ -151,6 +154,7 @@ MEASUREMENTS = {
             "t": (_COUNT, (6, 10, 30, 300)),
             "d": (_DIMENSION, (ContextSpectrum.d,)),
             "eps": (_SIZE, (0.0,)),
+            "design": (Word(DESIGNS), (ContextSpectrum.design,)),
             "contexts": (Number(1, 1e7, whole=True), (ContextSpectrum.contexts,)),
         },
         _spectrum_rows,

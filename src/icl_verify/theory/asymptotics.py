@@ -1,6 +1,6 @@
 """Reads exponents and constant factors off an expression."""
 
-from sympy import Dummy, Expr, Mul, S, Symbol, expand_log, limit, log
+from sympy import Basic, Dummy, Expr, Mul, S, Symbol, expand_log, limit, log
 
 
 def limiting_exponent(expression: Expr, variable: Symbol, toward: Expr = S.Infinity) -> Expr:
@@ -26,11 +26,15 @@ def _factor_exponent(factor: Expr, x: Symbol, toward: Expr) -> Expr:
 
 def without_constants(product: Expr) -> Expr:
     """The same order of magnitude with no numeric factor, as O(.) writes it."""
-    product = product.replace(log, _log_with_whole_powers)
+    product = with_whole_powers_in_logs(product)
     return Mul(*(factor for factor in Mul.make_args(product) if not factor.is_number))
 
 
-def _log_with_whole_powers(argument: Expr) -> Expr:
-    """log(sqrt(t/r)) becomes log(t/r)/2, so that the half can be dropped."""
-    factor, _ = expand_log(log(argument)).as_content_primitive()
-    return factor * log(argument ** (1 / factor))
+def with_whole_powers_in_logs(expression: Basic) -> Basic:
+    """log(sqrt(t/r)) becomes log(t/r)/2, which shows it to be of the same order as log(t/r)."""
+
+    def rewritten(argument: Expr) -> Expr:
+        factor, _ = expand_log(log(argument)).as_content_primitive()
+        return factor * log(argument ** (1 / factor))
+
+    return expression.replace(log, rewritten)

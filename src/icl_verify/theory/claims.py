@@ -15,6 +15,7 @@ class Claim:
 
     text: ClassVar[str]
     latex: ClassVar[str]
+    relation: ClassVar[str]  # in ASCII
 
     def __post_init__(self) -> None:
         # Strict: a Python number is welcome, a string would be evaluated.
@@ -23,17 +24,27 @@ class Claim:
 
 
 class Equal(Claim):
-    text, latex = "=", "="
+    text, latex, relation = "=", "=", "=="
 
 
 class AtMost(Claim):
-    text, latex = "≤", r"\le"
+    text, latex, relation = "≤", r"\le", "<="
+
+
+class AtLeast(Claim):
+    text, latex, relation = "≥", r"\ge", ">="
 
 
 class AtMostOrder(Claim):
     """lhs <= C rhs, for some constant C that the claim leaves free."""
 
-    text, latex = "≲", r"\lesssim"
+    text, latex, relation = "≲", r"\lesssim", "<~"
+
+
+class SameOrder(Claim):
+    """Each side is at most a constant times the other."""
+
+    text, latex, relation = "≍", r"\asymp", "~"
 
 
 @dataclass(frozen=True)

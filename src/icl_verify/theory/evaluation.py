@@ -8,7 +8,7 @@ from fractions import Fraction
 from sympy import Basic, Expr, Rational, S, Symbol
 
 from icl_verify.errors import InputError, unknown_name
-from icl_verify.theory.claims import AtMostOrder
+from icl_verify.theory.claims import AtMostOrder, SameOrder
 from icl_verify.theory.expressions import unfold
 from icl_verify.theory.statement import Statement
 from icl_verify.theory.typeset import as_text
@@ -30,7 +30,7 @@ class Evaluation:
 
 def evaluate(statement: Statement, values: Mapping[str, Fraction | float]) -> Evaluation:
     """Raises InputError for an unknown or missing name, or a point outside the hypotheses."""
-    hidden = [_HIDDEN_CONSTANT] if isinstance(statement.formula, AtMostOrder) else []
+    hidden = [_HIDDEN_CONSTANT] if isinstance(statement.formula, AtMostOrder | SameOrder) else []
     scale = _HIDDEN_CONSTANT if hidden and _HIDDEN_CONSTANT not in statement.symbols else S.One
     own = statement.symbols | set(hidden)
     point = _read_point(statement, values, own)

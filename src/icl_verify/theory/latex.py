@@ -1,7 +1,7 @@
 """Exports statements as LaTeX. The output needs amsmath and amssymb."""
 
-from icl_verify.theory.claims import InWords
-from icl_verify.theory.statement import Statement
+from icl_verify.theory.claims import Claim, InWords
+from icl_verify.theory.statement import Paper, Statement
 from icl_verify.theory.summary import definitions
 from icl_verify.theory.typeset import as_latex
 
@@ -23,10 +23,14 @@ def to_latex(statement: Statement) -> str:
     if isinstance(statement.claim, InWords):
         lines.append(statement.claim.latex or escape(statement.claim.text))
     else:
-        lines += [r"\begin{equation}", "  " + as_latex(statement.claim, paper), r"\end{equation}"]
+        lines += _equation(statement.claim, paper)
+    for claim in statement.also.values():
+        lines += _equation(claim, paper)
+    chance = [] if statement.probability is None else [statement.probability]
     clauses = [
         f"{word} " + ", ".join(f"${as_latex(each, paper)}$" for each in formulas)
         for word, formulas in (
+            ("with probability at least", chance),
             ("where", definitions(statement)),
             ("provided that", list(statement.assuming.values())),
         )
@@ -35,3 +39,7 @@ def to_latex(statement: Statement) -> str:
     if clauses:
         lines.append(",\n".join(clauses) + ".")
     return "\n".join(lines)
+
+
+def _equation(claim: Claim, paper: Paper | None) -> list[str]:
+    return [r"\begin{equation}", "  " + as_latex(claim, paper), r"\end{equation}"]

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sympy import Basic, Expr, Symbol
 from sympy.logic.boolalg import Boolean
@@ -29,17 +29,51 @@ class Paper:
     notation: Mapping[Symbol, Notation]  # in the order that factors of a product are written
 
 
+@dataclass(frozen=True)
+class Step:
+    """One line of a proof. In the bound so far, the claim's left side gives way to its right side.
+
+    The step is justified `by` a statement, or else it is algebra, to be checked under `assuming`.
+    """
+
+    name: str
+    claim: Claim
+    by: "Statement | None" = None
+    assuming: Sequence[Boolean] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Proof:
+    """Steps that lead from a statement's left side to a bound, which should imply its right side."""
+
+    steps: Sequence[Step]
+    assuming: Sequence[Boolean] = ()  # for that last comparison
+    constants: Sequence[Symbol] = ()  # that the statement absorbs
+
+    def bound_on(self, quantity: Expr) -> Expr:
+        for step in self.steps:
+            changed = quantity.xreplace({step.claim.lhs: step.claim.rhs})
+            if changed == quantity:
+                raise ValueError(f"The step {step.name!r} does not apply to {quantity}.")
+            quantity = changed
+        return quantity
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Statement:
     """A claim with all that is needed to judge it. Everything else is derived from these fields.
 
-    assuming   hypotheses that can be tested at a point, by name
-    given      hypotheses in words
-    where      what some symbols stand for
-    constants  symbols that the statement leaves free; they count as 1 unless given
-    limits     where each variable of an order-of-magnitude claim is headed
-    rests_on   the statements that its proof uses
-    notes      how the printed text was read
+    also         further conclusions, by name
+    probability  the least probability with which the claim is said to hold
+    assuming     hypotheses that can be tested at a point, by name
+    given        hypotheses in words
+    where        what some symbols stand for
+    constants    symbols that the statement leaves free; they count as 1 unless given
+    limits       where each variable of an order-of-magnitude claim is headed
+    rests_on     the statements that its proof uses
+    proof        that proof, step by step
+    corrected    a repaired form, whose notes say whether it serves the results that use this one
+    notes        how the printed text was read
     """
 
     label: str
@@ -47,12 +81,16 @@ class Statement:
     claim: Claim | InWords
     paper: Paper | None = None
     source: str = ""
+    also: Mapping[str, Claim] = field(default_factory=dict)
+    probability: Expr | None = None
     assuming: Mapping[str, Boolean] = field(default_factory=dict)
     given: Sequence[str] = ()
     where: Mapping[Symbol, Expr] = field(default_factory=dict)
     constants: Sequence[Symbol] = ()
     limits: Mapping[Symbol, Expr] = field(default_factory=dict)
     rests_on: Sequence["Statement"] = ()
+    proof: Proof | None = None
+    corrected: "Statement | None" = None
     notes: Sequence[str] = ()
 
     def __repr__(self) -> str:
@@ -87,8 +125,10 @@ class Statement:
 
     @property
     def expressions(self) -> list[Basic]:
-        sides = [self.claim.lhs, self.claim.rhs] if isinstance(self.claim, Claim) else []
-        return [*sides, *self.assuming.values(), *self.where, *self.where.values()]
+        claims = [each for each in (self.claim, *self.also.values()) if isinstance(each, Claim)]
+        sides = [side for each in claims for side in (each.lhs, each.rhs)]
+        chance = [] if self.probability is None else [self.probability]
+        return [*sides, *chance, *self.assuming.values(), *self.where, *self.where.values()]
 
     @property
     def symbols(self) -> set[Symbol]:
@@ -97,6 +137,17 @@ class Statement:
     def with_bound(self, bound: Expr) -> "Statement":
         """A variant with another right side, to be judged by the same check."""
         return replace(self, claim=replace(self.formula, rhs=bound))
+
+    def cited(self, name: str, values: Mapping[Expr, Expr] | None = None) -> Step:
+        """The claim as a step of a proof, with `values` put in for its symbols."""
+        lhs, rhs = (side.xreplace(values or {}) for side in (self.formula.lhs, self.formula.rhs))
+        return Step(name, replace(self.formula, lhs=lhs, rhs=rhs), by=self)
+
+    def with_correction(self, **changes: Any) -> "Statement":
+        """This statement, with a corrected form that differs from it in `changes`."""
+        label = f"{self.label} (corrected)"
+        fields: dict[str, Any] = {"also": {}, "rests_on": (), "source": "", "notes": ()} | changes
+        return replace(self, corrected=replace(self, label=label, **fields))
 
     def broken_hypotheses(self, point: Mapping[Symbol, Expr]) -> list[str]:
         """Names of the hypotheses that are false at `point`. An undecided one is not listed."""

@@ -16,6 +16,8 @@ class Summary:
     title: str
     source: str
     claim: str
+    also: tuple[str, ...]
+    probability: str | None
     where: tuple[str, ...]
     assuming: tuple[str, ...]
     notes: tuple[str, ...]
@@ -40,6 +42,10 @@ def summarise(statement: Statement) -> Summary:
         title=statement.title,
         source=", ".join(filter(None, [paper.authors if paper else "", statement.source])),
         claim=as_text(claim, paper) if isinstance(claim, Claim) else claim.text,
+        also=tuple(f"{as_text(each, paper)}  ({name})" for name, each in statement.also.items()),
+        probability=None
+        if statement.probability is None
+        else as_text(statement.probability, paper),
         where=tuple(as_text(each, paper) for each in definitions(statement)),
         assuming=(*hypotheses, *statement.given),
         notes=tuple(statement.notes),
@@ -52,7 +58,7 @@ def glossary(statement: Statement) -> list[tuple[str, str]]:
     entries = []
     for symbol, each in notation.items():
         if symbol in used:
-            typed = each.text and symbol.name.isidentifier() and symbol != statement.formula.lhs
+            typed = each.text and symbol.name.isidentifier()
             entries.append(
                 (f"{each.text} ({symbol})" if typed else each.text or symbol.name, each.meaning)
             )

@@ -166,6 +166,13 @@ class _Text(_Layout, StrPrinter):
         sign = {"<=": "≤", ">=": "≥", "==": "=", "!=": "≠"}.get(relation.rel_op, relation.rel_op)
         return f"{self._print(relation.lhs)} {sign} {self._print(relation.rhs)}"
 
+    def _print_Limit(self, limit: Expr) -> str:
+        function, variable, toward, _ = limit.args
+        return f"lim[{self._print(variable)} → {self._print(toward)}] {self._factor(function)}"
+
+    def _print_Exp1(self, _: Expr) -> str:
+        return "e"
+
     def _print_Abs(self, value: Expr) -> str:
         return f"|{self._print(value.args[0])}|"
 

@@ -77,3 +77,25 @@ def falls(
     slope = log_contrast(slope_weights(np.log(x)), samples)
     shown = Effect(estimate=slope.value, interval=slope.interval, scale="exponent")
     return _positive(_question(name, subject, role), replace(slope, value=-slope.value), shown)
+
+
+def equals(
+    name: str, samples: Array, value: float, tolerance: float, *, subject: str, role: Role
+) -> Trial | Finding:
+    """Is the mean of `samples`, one per repeat, within `tolerance` of `value`?"""
+    if problem := why_unusable(samples[:, None], needs_logarithm=False):
+        return _question(name, subject, role, problem)
+    mean = jackknife(lambda means: means[..., 0], samples[:, None])
+    detail = f"the mean is {mean.value:.3g}, where {value:g} ± {tolerance:g} is claimed"
+    found = replace(
+        _question(name, subject, role, detail),
+        evidence=Effect(estimate=mean.value, interval=mean.interval, scale="mean"),
+    )
+    low, high = value - tolerance, value + tolerance
+    return Trial(
+        min(mean.p_below(low), mean.p_above(high)),
+        replace(found, verdict=Verdict.FAIL),
+        replace(found, verdict=Verdict.PASS)
+        if mean.surely_above(low) and mean.surely_below(high)
+        else replace(found, detail=f"{detail}; use more seeds"),
+    )

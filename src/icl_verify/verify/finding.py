@@ -7,6 +7,8 @@ from typing import Any
 
 from icl_verify.theory.summary import Summary
 
+FORMAT = 1  # of a saved report
+
 
 class Verdict(StrEnum):
     PASS = "pass"
@@ -30,6 +32,8 @@ class Mark(StrEnum):
     TIGHT = "tight"
     LOOSE = "loose"
     VACUOUS = "vacuous"
+    PROOF_GAP = "proof gap"
+    CONDITIONAL = "conditional"
     LEVELLING = "levelling off"
     LOWER_ESTIMATE = "lower estimate"
     UNREFUTED = "not refuted"  # all that a lower estimate can say on its own
@@ -53,6 +57,7 @@ class Exponent:
     fitted: float | None = None
     interval: tuple[float, float] | None = None
     toward: str  # "infinity" or "zero": the end at which the claim could break
+    two_sided: bool = False
     tolerance: float
     margin: float  # a pass rules out a rate that is worse by this much
     constant: float | None = None
@@ -65,7 +70,7 @@ class Exponent:
 class Effect:
     estimate: float
     interval: tuple[float, float]
-    scale: str  # "ratio", "difference" or "exponent"
+    scale: str  # "ratio", "difference", "exponent" or "mean"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,6 +78,28 @@ class Witness:
     witness: Mapping[str, Any]
     lhs: float
     rhs: float
+    exact: Mapping[str, str] = field(default_factory=dict)  # the certified point, as fractions
+
+
+@dataclass(frozen=True, kw_only=True)
+class Family:
+    family: Mapping[str, str]
+    parameter: str
+    ratio: str  # left over right; it grows without bound
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tail:
+    failures: int
+    draws: int
+    allowed: float
+    interval: tuple[float, float]  # of the failure probability
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProofStep:
+    step: str
+    by: str | None  # the statement that it cites; None for algebra
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,6 +109,7 @@ class Finding:
     subject     what was tested, worded to fit in a sentence
     detail      what was found, as a clause; if inconclusive, also what would settle it
     hypothesis  set where the finding asks whether the real model meets that hypothesis
+    gap         set where the finding tests a step of the proof: what it means if that fails
     """
 
     name: str
@@ -92,7 +120,8 @@ class Finding:
     detail: str = ""
     marks: tuple[Mark, ...] = ()
     hypothesis: str | None = None
-    evidence: Exponent | Effect | Witness | None = None
+    gap: str | None = None
+    evidence: Exponent | Effect | Witness | Family | Tail | ProofStep | None = None
 
 
 @dataclass(frozen=True)
@@ -100,6 +129,12 @@ class Caveat:
     statement: str
     note: str
     mark: Mark | None = None
+
+    @property
+    def sentence(self) -> str:
+        """The note, led by its statement unless it names that itself."""
+        name = self.statement[:1].upper() + self.statement[1:]
+        return self.note if self.note.startswith(name) else f"{name}. {self.note}"
 
 
 @dataclass(frozen=True)
@@ -118,6 +153,7 @@ class Support:
     title: str
     verdict: Verdict | None
     conditional: bool = False
+    marks: tuple[Mark, ...] = ()
     rests_on: tuple["Support", ...] = ()
 
 
@@ -133,11 +169,14 @@ class Provenance:
 
 @dataclass(frozen=True, kw_only=True)
 class Report:
+    """A definition has no verdict and no basis."""
+
     statement: str
     paper: str | None
-    verdict: Verdict
-    basis: Basis
+    verdict: Verdict | None
+    basis: Basis | None
     conditional: bool
+    marks: tuple[Mark, ...]
     headline: str
     summary: Summary
     findings: tuple[Finding, ...]

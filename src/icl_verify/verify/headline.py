@@ -4,10 +4,12 @@ from collections.abc import Iterable, Sequence
 
 from icl_verify.theory.statement import Statement
 from icl_verify.verify.finding import Basis, Exponent, Finding, Role, Verdict
-from icl_verify.verify.rules import decide, reasons, unmet_hypotheses
+from icl_verify.verify.rules import decide, proof_gaps, reasons, unmet_hypotheses
 
 
 def headline(statement: Statement, findings: Sequence[Finding]) -> str:
+    if statement.kind == "definition":
+        return f"{statement.name} is a definition, so it has no verdict."
     verdict, basis = decide(findings)
     is_assumption = statement.kind == "assumption"
     if verdict is not Verdict.PASS:
@@ -21,13 +23,15 @@ def headline(statement: Statement, findings: Sequence[Finding]) -> str:
             outcome = "is undecided"
         else:
             outcome = "is not met" if is_assumption else "fails"
-        return f"{statement.name} {outcome}{_on([first])}: {first.detail}."
+        gap = " and its proof has a gap" if proof_gaps(findings) else ""
+        return f"{statement.name} {outcome}{gap or _on([first])}: {first.detail}."
     deciding = [each for each in findings if each.role is Role.DECIDING]
     if basis is Basis.PROVED:
         outcome = "is proved"
     else:
         outcome = "is met in every test" if is_assumption else "holds in every test"
-    return f"{statement.name} {outcome}{_on(deciding)}{_reservation(findings)}."
+    gap = ", though its proof has a gap" if proof_gaps(findings) else ""
+    return f"{statement.name} {outcome}{_on(deciding)}{_reservation(findings) or gap}."
 
 
 def _listed(words: Iterable[str]) -> str:

@@ -8,14 +8,15 @@ from typing import Any
 from icl_verify import __version__
 from icl_verify.errors import InputError
 from icl_verify.settings import DEVICES, PRESETS, Word, read_settings
-from icl_verify.theory.catalog import find
+from icl_verify.theory.catalog import find, statements
 from icl_verify.theory.statement import Statement
 from icl_verify.theory.summary import summarise
 from icl_verify.verify import positional
-from icl_verify.verify.check import Check, Setup
+from icl_verify.verify.check import Check, Evidence, Setup
 from icl_verify.verify.finding import (
     Caveat,
     Finding,
+    Mark,
     Method,
     Provenance,
     Report,
@@ -23,7 +24,7 @@ from icl_verify.verify.finding import (
     Verdict,
 )
 from icl_verify.verify.headline import headline
-from icl_verify.verify.rules import Trial, decide, settle, unmet_hypotheses
+from icl_verify.verify.rules import Trial, decide, is_loose, proof_gaps, settle, unmet_hypotheses
 
 _PAPERS = {"he-xing": positional}
 
@@ -62,41 +63,47 @@ class Referee:
         if isinstance(statement, str):
             statement = find(statement)
         if statement not in self._reports:
-            check = _check_for(statement)
-            if check is None:
-                raise InputError(
-                    f"{statement.name} has no check, so it gets no verdict.\n"
-                    f"Read it with: icl-verify show {statement.label}"
-                )
-            self._reports[statement] = self._report(statement, check)
+            self._reports[statement] = self._report(statement)
         return self._reports[statement]
 
-    def _report(self, statement: Statement, check: Check) -> Report:
+    def judge_all(self, paper: str | None = None) -> list[Report]:
+        """The reports on every built-in statement, or on those of one paper."""
+        return [self.judge(each) for each in self._setup.track(statements(paper), "Statements")]
+
+    def _report(self, statement: Statement) -> Report:
         start = time.perf_counter()
-        evidence = list(check(statement, self._setup))
+        is_definition = statement.kind == "definition"
+        evidence = [] if is_definition else list(self._evidence(statement))
         findings = settle([each for each in evidence if isinstance(each, Finding | Trial)])
-        verdict, basis = decide(findings)
+        verdict, basis = (None, None) if is_definition else decide(findings)
         unmet = unmet_hypotheses(findings)
         caveats = [
-            *(Caveat(str(each.hypothesis), _unmet_note(each)) for each in unmet),
+            *(Caveat(statement.label, _unmet_note(each), Mark.CONDITIONAL) for each in unmet),
+            *(
+                Caveat(statement.label, str(each.gap), Mark.PROOF_GAP)
+                for each in proof_gaps(findings)
+            ),
             *(each for each in evidence if isinstance(each, Caveat)),
         ]
-        already = {each.statement.lower() for each in caveats}
-        caveats += [
-            each for each in self._inherited(statement) if each.statement.lower() not in already
-        ]
+        marks = [each.mark for each in caveats if each.mark not in (None, Mark.CONDITIONAL)]
+        if verdict is Verdict.PASS and is_loose(findings):
+            marks.append(Mark.LOOSE)
+        rests_on = tuple(map(self._support, statement.rests_on))
+        corrected = self.judge(statement.corrected) if statement.corrected else None
         return Report(
             statement=statement.label,
             paper=statement.paper.key if statement.paper else None,
             verdict=verdict,
             basis=basis,
             conditional=verdict is Verdict.PASS and bool(unmet),
+            marks=tuple(dict.fromkeys(filter(None, marks))),
             headline=headline(statement, findings),
             summary=summarise(statement),
             findings=findings,
-            caveats=tuple(dict.fromkeys(caveats)),
+            caveats=tuple(dict.fromkeys([*caveats, *self._inherited(statement)])),
             methods=tuple(each for each in evidence if isinstance(each, Method)),
-            rests_on=tuple(map(self._support, statement.rests_on)),
+            rests_on=rests_on,
+            corrected=corrected,
             provenance=Provenance(
                 version=__version__,
                 seed=self._setup.seed,
@@ -107,32 +114,52 @@ class Referee:
             ),
         )
 
-    def _verdict_of(self, statement: Statement) -> Report | None:
-        return self.judge(statement) if _check_for(statement) else None
+    def _evidence(self, statement: Statement) -> Evidence:
+        yield from _check_for(statement)(statement, self._setup)
+        if statement.proof:
+            from icl_verify.verify.chain import check_proof  # slow to import
+
+            yield from check_proof(statement, self.judge)
 
     def _support(self, statement: Statement) -> Support:
-        report = self._verdict_of(statement)
+        report = self.judge(statement)
         return Support(
             statement=statement.label,
             title=statement.title,
-            verdict=report.verdict if report else None,
-            conditional=bool(report and report.conditional),
-            rests_on=tuple(map(self._support, statement.rests_on)),
+            verdict=report.verdict,
+            conditional=report.conditional,
+            marks=report.marks,
+            rests_on=report.rests_on,
         )
 
     def _inherited(self, statement: Statement) -> Iterator[Caveat]:
-        """A caveat for each statement below this one that did not pass."""
+        """The failures and proof gaps among all that `statement` rests on."""
         for below in statement.rests_on:
-            report = self._verdict_of(below)
-            if report and report.verdict is not Verdict.PASS:
-                yield Caveat(below.label, report.headline)
+            report = self.judge(below)
+            gaps = [
+                each
+                for each in report.caveats
+                if each.mark is Mark.PROOF_GAP and each.statement == below.label
+            ]
+            yield from gaps
+            if report.verdict is Verdict.FAIL or (
+                report.verdict is Verdict.INCONCLUSIVE and not gaps
+            ):
+                yield Caveat(below.label, " ".join([report.headline, *_repair(report)]))
             yield from self._inherited(below)
 
 
-def _check_for(statement: Statement) -> Check | None:
+def _repair(report: Report) -> list[str]:
+    passes = report.corrected is not None and report.corrected.verdict is Verdict.PASS
+    return ["A corrected form passes."] if passes else []
+
+
+def _check_for(statement: Statement) -> Check:
     paper = _PAPERS.get(statement.paper.key) if statement.paper else None
     if paper is None or statement.label not in paper.CHECKS:
-        return None
+        raise InputError(
+            f"{statement.name} has no check. Judge a built-in statement or a variant of one."
+        )
     # By name, so that only the checks that run are imported: most of them need torch.
     check: Check = resolve_name(f"{paper.__name__}.{paper.CHECKS[statement.label]}")
     return check
@@ -145,5 +172,5 @@ def _as_typed(value: str | float | Sequence[float]) -> str:
 
 
 def _unmet_note(finding: Finding) -> str:
-    state = "Not met by" if finding.verdict is Verdict.FAIL else "Not shown to be met by"
-    return f"{state} {finding.subject}: {finding.detail}."
+    state = "is not met" if finding.verdict is Verdict.FAIL else "is not shown to be met"
+    return f"The verdict depends on {finding.hypothesis}, which {state} by {finding.subject}."

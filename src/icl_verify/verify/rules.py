@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from icl_verify.verify.finding import Basis, Finding, Mark, Role, Verdict
 
@@ -89,3 +90,16 @@ def amend(test: Finding | Trial, change: Callable[[Finding], Finding]) -> Findin
     if isinstance(test, Finding):
         return change(test)
     return Trial(test.p_value, change(test.if_refuted), change(test.otherwise))
+
+
+def tagged(test: Finding | Trial, **fields: Any) -> Finding | Trial:
+    return amend(test, lambda finding: replace(finding, **fields))
+
+
+def proof_gaps(findings: Sequence[Finding]) -> list[Finding]:
+    return [each for each in findings if each.gap and each.verdict is Verdict.FAIL]
+
+
+def is_loose(findings: Sequence[Finding]) -> bool:
+    """Did every deciding test find room to spare?"""
+    return all(Mark.LOOSE in each.marks for each in findings if each.role is Role.DECIDING)

@@ -6,6 +6,7 @@ toward the end of the grid that the claim is about.
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -35,6 +36,7 @@ def rate_trial(
     *,
     variable: str = "x",
     toward_zero: bool = False,
+    two_sided: bool = False,
     eventual_exponent: float | None = None,
     tolerance: float = TOLERANCE,
 ) -> Trial | Finding:
@@ -50,6 +52,7 @@ def rate_trial(
     evidence = Exponent(
         variable=variable,
         toward="zero" if toward_zero else "infinity",
+        two_sided=two_sided,
         tolerance=tolerance,
         margin=tolerance + POWER_MARGIN,
     )
@@ -82,17 +85,58 @@ def rate_trial(
         points=points,
     )
     progress, ratios = sign * np.log(grid), measured / bounds
-    if eventual_exponent is None:
-        slack, levelling = 0.0, _levels_off(progress, ratios, tolerance)
-    else:
-        # The bound's own bend is known exactly, so only the measurement's is extrapolated.
-        slack = max(0.0, sign * (eventual_exponent - claimed))
-        levelling = _levels_off(progress, measured / grid ** (claimed + sign * slack), tolerance)
+    sides = []
+    for side in (1, -1) if two_sided else (1,):
+        if eventual_exponent is None:
+            slack, trend = 0.0, ratios
+        else:
+            # The bound's own bend is known exactly, so only the measurement's is extrapolated.
+            slack = max(0.0, side * sign * (eventual_exponent - claimed))
+            trend = measured / grid ** (claimed + side * sign * slack)
+        levelling = _levels_off(_growth(progress, trend, side), tolerance)
+        sides.append(_one_side(_growth(progress, ratios, side), tolerance, slack, levelling))
 
-    excess, at_the_end, bend = _growth(progress, ratios)
+    rates = (
+        f"the exponent in {variable} is {fitted.value:+z.2f}, against the bound's {claimed:+z.2f}"
+    )
+    doubt = next((each.doubt for each in sides if each.doubt), None)
+    return Trial(
+        p_value=min(each.p_value for each in sides),
+        if_refuted=outcome(Verdict.FAIL, rates),
+        otherwise=(
+            outcome(Verdict.INCONCLUSIVE, f"{rates}, {doubt}")
+            if doubt
+            else outcome(Verdict.PASS, rates, *(() if two_sided else sides[0].marks))
+        ),
+    )
+
+
+class _Growth(NamedTuple):
+    """Log-log slopes of measured/bound, signed so that positive is worse than claimed."""
+
+    overall: Estimate
+    late: Estimate  # on the second half of the grid
+    bend: Estimate  # that, less the first half's
+
+
+class _Side(NamedTuple):
+    p_value: float
+    doubt: str | None  # why it is no pass, even if it is not refuted
+    marks: tuple[Mark, ...]
+
+
+def _growth(progress: Array, ratios: Array, side: int) -> _Growth:
+    half = (len(progress) + 1) // 2
+    early, late = np.zeros((2, len(progress)))
+    early[:half], late[-half:] = slope_weights(progress[:half]), slope_weights(progress[-half:])
+    contrasts = (slope_weights(progress), late, late - early)
+    return _Growth(*(log_contrast(side * each, ratios) for each in contrasts))
+
+
+def _one_side(growth: _Growth, tolerance: float, slack: float, levelling: bool) -> _Side:
+    excess = growth.overall
     spared = excess.value > tolerance and (levelling or excess.value <= tolerance + slack)
-    rates = f"the exponent in {variable} is {fitted.value:+.2f}, against the bound's {claimed:+.2f}"
-    if bend.surely_above(0) and at_the_end.surely_above(tolerance + slack):
+    if growth.bend.surely_above(0) and growth.late.surely_above(tolerance + slack):
         doubt = "but it worsens at the end of the grid; extend the grid"
     elif excess.surely_below(tolerance + POWER_MARGIN):
         doubt = None
@@ -100,29 +144,13 @@ def rate_trial(
         doubt = "but the difference is levelling off; extend the grid"
     else:
         doubt = "which is too noisy to tell; use more seeds or a wider range"
-    return Trial(
-        p_value=1.0 if levelling else excess.p_above(tolerance + slack),
-        if_refuted=outcome(Verdict.FAIL, rates),
-        otherwise=(
-            outcome(Verdict.INCONCLUSIVE, f"{rates}, {doubt}")
-            if doubt
-            else outcome(Verdict.PASS, rates, *_marks(excess, tolerance, spared))
-        ),
-    )
+    p_value = 1.0 if levelling else excess.p_above(tolerance + slack)
+    return _Side(p_value, doubt, _marks(excess, tolerance, spared))
 
 
-def _growth(progress: Array, ratios: Array) -> list[Estimate]:
-    """The log-log slope over the grid, over its second half, and that less the first half's."""
-    half = (len(progress) + 1) // 2
-    early, late = np.zeros((2, len(progress)))
-    early[:half], late[-half:] = slope_weights(progress[:half]), slope_weights(progress[-half:])
-    return [log_contrast(each, ratios) for each in (slope_weights(progress), late, late - early)]
-
-
-def _levels_off(progress: Array, ratios: Array, tolerance: float) -> bool:
+def _levels_off(growth: _Growth, tolerance: float) -> bool:
     """Is the growth slowing, at a pace that ends it within one more length of the grid?"""
-    _, at_the_end, bend = _growth(progress, ratios)
-    return bend.surely_below(0) and at_the_end.value + 2 * bend.value <= tolerance
+    return growth.bend.surely_below(0) and growth.late.value + 2 * growth.bend.value <= tolerance
 
 
 def _marks(excess: Estimate, tolerance: float, spared: bool) -> tuple[Mark, ...]:

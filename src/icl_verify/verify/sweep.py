@@ -1,12 +1,13 @@
 """A path through a statement's symbols, along which its bound is compared with measurements."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from sympy import Expr, Rational, Symbol, sympify
 
+from icl_verify.theory.claims import SameOrder
 from icl_verify.theory.evaluation import Point, exact
 from icl_verify.theory.statement import Statement
 from icl_verify.theory.typeset import as_text
@@ -30,14 +31,11 @@ class Sweep:
     toward_zero: bool = False
     role: Role = Role.DECIDING
     lower_estimate: bool = False
+    gap: str | None = None
 
     def point(self, x: float | Rational) -> Point:
         at = {self.variable: exact(x)}
         return {symbol: _exact(value).xreplace(at) for symbol, value in self.others.items()} | at
-
-    def inside(self, statement: Statement) -> list[float]:
-        """The grid values at which the statement's hypotheses hold."""
-        return [x for x in self.grid if not statement.broken_hypotheses(self.point(x))]
 
 
 def _exact(value: Expr | float) -> Expr:
@@ -45,16 +43,18 @@ def _exact(value: Expr | float) -> Expr:
 
 
 def sweep_trial(
-    statement: Statement, sweep: Sweep, samples: Sequence[Array], *, subject: str
+    statement: Statement, sweep: Sweep, measure: Callable[[Point], Array], *, subject: str = ""
 ) -> Trial | Finding:
-    """`samples` has the repeats measured at each value of `sweep.inside(statement)`."""
-    grid = sweep.inside(statement)
+    """`measure` gives the independent repeats at a point. It is asked only inside the hypotheses."""
+    grid = [x for x in sweep.grid if not statement.broken_hypotheses(sweep.point(x))]
+    samples = [measure(sweep.point(x)) for x in grid]
     trial = rate_trial(
         grid,
         np.stack(samples, axis=1) if grid else np.empty((0, 0)),
         [_bound_at(statement, sweep.point(x)) for x in grid],
         variable=sweep.variable.name,
         toward_zero=sweep.toward_zero,
+        two_sided=isinstance(statement.formula, SameOrder),
         eventual_exponent=_eventual_exponent(statement, sweep),
     )
     fixed = {
@@ -71,6 +71,7 @@ def sweep_trial(
             name=sweep.name,
             subject=subject,
             role=sweep.role,
+            gap=sweep.gap,
             marks=finding.marks + (Mark.LOWER_ESTIMATE,) * sweep.lower_estimate,
             evidence=replace(finding.evidence, fixed=fixed, outside=outside),
         )
@@ -79,7 +80,8 @@ def sweep_trial(
 
 
 def _bound_at(statement: Statement, point: Point) -> float:
-    value = statement.bound.xreplace(point).evalf(30)
+    value = statement.bound.xreplace(dict.fromkeys(statement.constants, 1) | point)
+    value = sympify(value).evalf(30)
     if value.free_symbols:
         raise ValueError(f"The sweep gives no value to {value.free_symbols}.")
     return float(value) if value.is_real else math.nan

@@ -25,6 +25,13 @@ class LowRank:
 
     def __call__(self, tokens: Tensor) -> Tensor:
         """Predictions (repeats, m) for tokens (repeats, m, t + 1, d + 1)."""
+        mixed = self.mixture(tokens)
+        # ReLU is linear once its active units are known, so no gradient of size width x m is made.
+        active = (self.values.detach().mT @ mixed.detach()).gt_(0)
+        return ((self.values * self.read_out[:, None]) @ active * mixed).sum(1)
+
+    def mixture(self, tokens: Tensor) -> Tensor:
+        """What the query attends to, in the basis's coordinates: (repeats, rank, m)."""
         features = tokens.shape[-1]
         has_positions = self.values.shape[1] > features
         content = tokens.permute(0, 3, 2, 1)  # (repeats, d + 1, t + 1, m)
@@ -41,11 +48,7 @@ class LowRank:
                 logits = logits + match[:, features:]
         attention = logits.softmax(1)
         mixed = (content * attention[:, None]).sum(2)
-        if has_positions:
-            mixed = torch.cat([mixed, attention], dim=1)
-        # ReLU is linear once its active units are known, so no gradient of size width x m is made.
-        active = (self.values.detach().mT @ mixed.detach()).gt_(0)
-        return ((self.values * self.read_out[:, None]) @ active * mixed).sum(1)
+        return torch.cat([mixed, attention], dim=1) if has_positions else mixed
 
 
 def compress(model: Transformer, t: int, times: Product = product) -> LowRank:

@@ -40,8 +40,26 @@ class Transformer:
     def with_weights(self, weights: dict[str, Tensor]) -> "Transformer":
         return replace(self, rotary=self.rotary, **weights)
 
+    def size(self, names: Sequence[str]) -> int:
+        """How many numbers one model has in these weights."""
+        return sum(self.weights()[name][0].numel() for name in names)
+
+    def shifted(self, names: Sequence[str], shift: Tensor) -> "Transformer":
+        """Adds `shift`, (repeats, size(names)), to these weights laid end to end."""
+        weights, parts = self.weights(), shift.split([self.size([each]) for each in names], dim=1)
+        return self.with_weights(
+            {
+                name: weights[name] + part.reshape(weights[name].shape)
+                for name, part in zip(names, parts, strict=True)
+            }
+        )
+
     def map(self, change: Callable[[Tensor], Tensor]) -> "Transformer":
         return self.with_weights({name: change(each) for name, each in self.weights().items()})
+
+    def repeated(self, count: int) -> "Transformer":
+        """A single model, seen as a stack of copies."""
+        return self.map(lambda weight: weight.expand(count, *weight.shape[1:]))
 
     def to(self, device: torch.device, dtype: torch.dtype | None = None) -> "Transformer":
         return self.map(lambda weight: weight.to(device, dtype))

@@ -1,7 +1,7 @@
 """Linear predictors around a context's least-squares solution.
 
 The class is x -> w.x with w = mu + a + b, where a lies in the ellipsoid a'(X'X)a <= r of one
-context X, and |b| <= ball. Queries are isotropic, so they are drawn in the eigenbasis of X'X.
+context X, and |b| <= ball. Everything is written in the eigenbasis of X'X.
 """
 
 from dataclasses import astuple, dataclass
@@ -13,8 +13,8 @@ from torch import Generator, Tensor
 from icl_verify.simulate.attack import direction
 from icl_verify.simulate.lab import Lab, Result, batches, collect
 from icl_verify.simulate.rademacher.ascent import ascend
-from icl_verify.simulate.randomness import normal, signs, streams
-from icl_verify.simulate.spectra import after_worst_attack, draw_spectra
+from icl_verify.simulate.randomness import Design, isotropic, normal, signs, streams
+from icl_verify.simulate.spectra import after_worst_attack, singular_values
 
 _ASCENT_STARTS = 4
 _ASCENT_STEPS = 20
@@ -66,6 +66,9 @@ class LinearComplexity:
     may change from query to query (exact; a control, since it cannot fall with m).
     `context_attack` takes that much off sigma_min. `query_attack` pushes each query outward by that
     much; for the loss class it is the radius of the attack inside the loss.
+
+    The loss class also gives, for each context, the `function` complexity, and upper bounds on the
+    `output`, the `label` and the `lipschitz` constant in x.
     """
 
     m: int
@@ -76,6 +79,7 @@ class LinearComplexity:
     context_attack: float = 0.0
     query_attack: float = 0.0
     of: Literal["function", "loss", "per-query"] = "function"
+    design: Design = "gaussian"
     contexts: int = 40
     draws: int = 32
     seeds: int = 12
@@ -85,27 +89,45 @@ class LinearComplexity:
         # Each point has its own draws, whatever the number of seeds.
         name = (self.seed, "linear", *astuple(self)[:-2])
         generators = streams(range(self.seeds), *name)
-        return collect({"complexity": self._one_seed([each], lab.device)} for each in generators)
+        size = self.t * self.d + self.m * (self.d + _ASCENT_STARTS * self.draws)
+        flat = collect(
+            self._measure([generator], len(batch), lab.device)
+            for generator in generators
+            for batch in batches(self.contexts, size)
+        )
+        return {name: values.reshape(self.seeds, self.contexts) for name, values in flat.items()}
 
-    def _one_seed(self, generator: list[Generator], device: torch.device) -> Tensor:
-        size = self.m * (self.d + _ASCENT_STARTS * self.draws)
-        parts = [
-            self._measure(generator, len(each), device) for each in batches(self.contexts, size)
-        ]
-        return torch.cat(parts, dim=1)
-
-    def _measure(self, generator: list[Generator], contexts: int, device: torch.device) -> Tensor:
-        spectra = draw_spectra(generator, contexts=contexts, t=self.t, d=self.d, device=device)
-        axes = (self.r**0.5 / after_worst_attack(spectra, self.context_attack)).float()
-        queries = normal(generator, contexts, self.m, self.d).to(device)
-        sigma = signs(generator, contexts, self.draws, self.m).to(device)
+    def _measure(
+        self, generator: list[Generator], count: int, device: torch.device
+    ) -> dict[str, Tensor]:
+        (context,) = isotropic(self.design, generator, count, self.t, self.d).to(device)
+        (queries,) = isotropic(self.design, generator, count, self.m, self.d).to(device)
+        (sigma,) = signs(generator, count, self.draws, self.m).to(device)
+        if self.design != "gaussian":  # Gaussian queries look the same in every basis
+            queries = queries @ torch.linalg.eigh(context.mT @ context).eigenvectors
+        spectra = after_worst_attack(singular_values(context), self.context_attack)
+        axes = (self.r**0.5 / spectra).float()
         if self.of == "loss":
-            mu = normal(generator, contexts, self.d).to(device) / self.d**0.5
-            start = normal(generator, contexts, self.draws, _ASCENT_STARTS, self.d).to(device)
-            return attacked_loss_supremum(
-                axes, self.ball, queries, sigma, mu, self.query_attack, direction(start, (-1,))
-            ).mean(-1)
+            return self._loss_class(generator, axes, queries, sigma)
         queries = queries + self.query_attack * direction(queries, (-1,))
         if self.of == "per-query":
-            return per_query_supremum(axes, self.ball, queries)
-        return function_supremum(axes, self.ball, queries, sigma).mean(-1)
+            return {"complexity": per_query_supremum(axes, self.ball, queries)}
+        return {"complexity": function_supremum(axes, self.ball, queries, sigma).mean(-1)}
+
+    def _loss_class(
+        self, generator: list[Generator], axes: Tensor, queries: Tensor, sigma: Tensor
+    ) -> dict[str, Tensor]:
+        count, eps = len(axes), self.query_attack
+        (mu,) = normal(generator, count, self.d).to(axes.device) / self.d**0.5
+        (start,) = normal(generator, count, self.draws, _ASCENT_STARTS, self.d).to(axes.device)
+        found = attacked_loss_supremum(
+            axes, self.ball, queries, sigma, mu, eps, direction(start, (-1,))
+        )
+        longest_weight = mu.norm(dim=-1) + axes.amax(-1) + self.ball
+        return {
+            "complexity": found.mean(-1),
+            "function": function_supremum(axes, self.ball, queries, sigma).mean(-1),
+            "output": longest_weight * (queries.norm(dim=-1).amax(-1) + eps),
+            "label": (queries @ mu[..., None]).abs().amax((-2, -1)),
+            "lipschitz": longest_weight,
+        }

@@ -25,7 +25,8 @@ class TransformerComplexity:
 
     (W_in, W_QK) move within `radius` of the centre, and P within `position_radius` of zero. With
     rotary encoding W_Q and W_K do not merge, so both move. Experiments that differ only in the
-    radii, `of` or eps share their prompts and signs.
+    radii, `of` or eps share their prompts and signs. `of="rotation"` is the class of differences
+    that rotary encoding makes to a model's output.
     """
 
     centre: Centre
@@ -33,7 +34,7 @@ class TransformerComplexity:
     t: int
     radius: float = 0.3
     position_radius: float = 0.0
-    of: Literal["function", "loss"] = "function"
+    of: Literal["function", "loss", "rotation"] = "function"
     eps: float = 0.0  # applies to the loss class
     shared_context: bool = False
     steps: int = 20
@@ -52,7 +53,7 @@ class TransformerComplexity:
         prompts = draw_prompts(generators, m=m, t=t, d=d, shared_context=self.shared_context)
         prompts, sigma = prompts.to(device), signs(generators, m).to(device)
 
-        centre = centre.map(lambda weight: weight.expand(len(repeats), *weight.shape[1:]))
+        centre = centre.repeated(len(repeats))
         moving = ["read_in", "query", "key"] if centre.rotary else ["read_in", "query"]
         balls = [(moving, self.radius)]
         if self.position_radius:
@@ -63,30 +64,18 @@ class TransformerComplexity:
         def objective(points: list[Tensor]) -> Tensor:
             model = centre
             for (names, radius), point in zip(balls, points, strict=True):
-                model = _shifted(model, names, radius * point)
-            if self.of == "function":
-                return (sigma * compress(model, t)(prompts.tokens)).mean(1)
+                model = model.shifted(names, radius * point)
+            if self.of != "loss":
+                outputs = compress(model, t)(prompts.tokens)
+                if self.of == "rotation":
+                    outputs = outputs - compress(replace(model, rotary=False), t)(prompts.tokens)
+                return (sigma * outputs).mean(1)
             victim = compress(model.map(Tensor.detach), t)
             tokens = attack(victim, prompts, self.eps, steps=_INNER_ATTACK_STEPS, step_size=1)
             return (sigma * (compress(model, t)(tokens) - prompts.targets).square()).mean(1)
 
         origin = [
-            torch.zeros(len(repeats), sum(_sizes(centre, names)), device=device)
-            for names, _ in balls
+            torch.zeros(len(repeats), centre.size(names), device=device) for names, _ in balls
         ]
         # The centre's own value has mean zero over the signs; subtracting it cuts the noise.
         return ascend(objective, origin, self.steps) - objective(origin)
-
-
-def _sizes(model: Transformer, names: list[str]) -> list[int]:
-    return [model.weights()[name][0].numel() for name in names]
-
-
-def _shifted(model: Transformer, names: list[str], shift: Tensor) -> Transformer:
-    weights, parts = model.weights(), shift.split(_sizes(model, names), dim=1)
-    return model.with_weights(
-        {
-            name: weights[name] + part.reshape(weights[name].shape)
-            for name, part in zip(names, parts, strict=True)
-        }
-    )

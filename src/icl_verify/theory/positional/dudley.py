@@ -1,8 +1,9 @@
 """From the size of the parameter space to a Rademacher complexity."""
 
-from sympy import Expr, Integral, log, sqrt
+from sympy import Expr, Integral, Rational, log, sqrt
 
-from icl_verify.theory.claims import AtMost, AtMostOrder
+from icl_verify.theory.claims import AtLeast, AtMost, AtMostOrder
+from icl_verify.theory.positional.definitions import PARAMETER_SPACE
 from icl_verify.theory.positional.symbols import (
     PAPER,
     D,
@@ -10,18 +11,24 @@ from icl_verify.theory.positional.symbols import (
     K,
     L_f,
     N,
+    V,
     class_diameter,
     complexity,
+    covering_number,
     d,
     d_m,
     eps,
     m,
     parameter_entropy,
+    r,
+    t,
 )
 from icl_verify.theory.statement import Statement
 
 PARAMETER_COUNT = {D: (d + 1) * d_m + d_m**2}
 COUNT_NOTE = "The paper prints D = d·d_m + d_m², but W_in has d + 1 rows."
+
+SMALL_DIAMETER = Rational(1, 2)
 
 DUDLEY_INTEGRAL = Statement(
     paper=PAPER,
@@ -32,6 +39,21 @@ DUDLEY_INTEGRAL = Statement(
     claim=AtMostOrder(complexity, Integral(sqrt(log(N(eps))), (eps, 0, class_diameter)) / sqrt(m)),
 )
 
+VOLUME_BOUNDS = Statement(
+    paper=PAPER,
+    label="lemma B.3",
+    title="Covering number of a ball",
+    source="Appendix B",
+    assuming={"a positive radius": eps > 0},
+    given=["Θ is a ball of radius at least ε, in d dimensions"],
+    claim=AtMost(covering_number, (3 / eps) ** d * V),
+    also={"the lower bound": AtLeast(covering_number, (1 / eps) ** d * V)},
+    notes=[
+        "Its title and its only use, in Lemma 4.2, are for a ball no smaller than ε. Its body says "
+        "any set; that reading is shown as context."
+    ],
+)
+
 COVERING_NUMBER = Statement(
     paper=PAPER,
     label="lemma 4.2",
@@ -40,9 +62,9 @@ COVERING_NUMBER = Statement(
     assuming={"a positive radius": eps > 0, "the range of Dudley's integral": eps <= D_t},
     claim=AtMost(parameter_entropy, D * log(3 * D_t / eps)),
     where=PARAMETER_COUNT,
+    rests_on=[VOLUME_BOUNDS, PARAMETER_SPACE],
     notes=[
-        "The lemma is read for ε ≤ D_t, where its proof uses it. Past 3·D_t the right side is "
-        "negative.",
+        "The lemma is read for ε ≤ D_t, where it is used. A larger ε is shown as context.",
         COUNT_NOTE,
     ],
 )
@@ -52,10 +74,19 @@ ENTROPY_INTEGRAL = Statement(
     label="lemma C.1",
     title="The entropy integral of a ball",
     source="Appendix C.3",
-    assuming={"a small diameter": D_t < 1, "a real integrand": K >= 1},
+    assuming={"a small diameter": D_t <= SMALL_DIAMETER, "a real integrand": K >= 1},
     claim=AtMostOrder(Integral(sqrt(log(K * D_t / eps)), (eps, 0, D_t)), D_t * sqrt(log(1 / D_t))),
+    also={
+        "for D_t = √(r/t)": AtMostOrder(
+            sqrt(r / t) * sqrt(log(sqrt(t / r))), sqrt(r * log(t / r)) / sqrt(t)
+        )
+    },
+    constants=[K],
     limits={D_t: 0},
-    notes=["Its proof asks for a small D_t: no constant works as D_t approaches 1."],
+    notes=[
+        "Its proof asks for a small D_t. Any fixed limit below 1 gives the same verdict; the range "
+        "up to 1 is shown as context."
+    ],
 )
 
 

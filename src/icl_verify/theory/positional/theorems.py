@@ -1,11 +1,21 @@
 """Theorems 4.1 to 4.4, assembled from their parts as Appendices C.3 to C.7 do."""
 
-from sympy import Expr, oo, sqrt
+from sympy import Expr, oo
 
 from icl_verify.theory.asymptotics import without_constants
 from icl_verify.theory.claims import AtMostOrder
 from icl_verify.theory.expressions import Terms
-from icl_verify.theory.positional import assumptions, dudley, geometry, surrogate
+from icl_verify.theory.positional import (
+    assumptions,
+    concentration,
+    dudley,
+    encoding,
+    geometry,
+    proofs,
+    rademacher,
+    surrogate,
+)
+from icl_verify.theory.positional.encoding import positional, positional_attack
 from icl_verify.theory.positional.symbols import (
     C_PE,
     PAPER,
@@ -16,18 +26,11 @@ from icl_verify.theory.positional.symbols import (
     attacked_complexity,
     complexity,
     complexity_with_pe,
-    d,
-    eps,
     m,
     r,
     t,
 )
 from icl_verify.theory.statement import Statement
-
-
-def _encoding_complexity(query_norm: Expr) -> Expr:
-    """Linear maps of norm C_PE on m queries: C_PE/m times the root of their summed squares."""
-    return C_PE / m * sqrt(m * query_norm**2)
 
 
 def _through_the_loss(function_complexity: Expr) -> Expr:
@@ -38,19 +41,20 @@ def _through_the_loss(function_complexity: Expr) -> Expr:
 content = without_constants(dudley.complexity_from_diameter(geometry.clean_diameter))
 # Appendix C.6 carries Phi outside the logarithm, where it could only have lowered the bound.
 attacked_content = content * geometry.ATTACKED_DIAMETER.formula.rhs / geometry.clean_diameter
-positional = _encoding_complexity(sqrt(d))
-positional_attack = _encoding_complexity(eps)
 
-_CLEAN = {**geometry.ENOUGH_EXAMPLES, "a positive logarithm": t > r}
+_CLEAN = {**concentration.ENOUGH_EXAMPLES, "a positive logarithm": t > r}
 _ATTACKED = {**_CLEAN, **geometry.WEAK_ATTACK}
 _LIMITS = {m: oo, t: oo, r: 0}
 _DUDLEY_STEPS = [dudley.DUDLEY_INTEGRAL, dudley.COVERING_NUMBER, dudley.ENTROPY_INTEGRAL]
 _ATTACKED_STEPS = [
     surrogate.CONTRACTION_TO_FUNCTIONS,
     *_DUDLEY_STEPS,
+    concentration.GRAM_SHIFT,
     geometry.ATTACKED_DIAMETER,
     assumptions.ROBUST_INVERSE_LIPSCHITZ,
+    geometry.CONSTANTS_EXIST,
 ]
+_ENCODING_STEPS = [rademacher.SUBADDITIVITY, encoding.BIAS_TERM]
 _INHERITED = "the hypotheses of Lemma 4.3, which brings in r"
 _NOTES = [
     "The paper's log t/r is read as log(t/r), as in the proof of Lemma C.1. That proof asks for a "
@@ -65,7 +69,7 @@ _LINEAR_PART_NOTE = (
 WITHOUT_ENCODING = Statement(
     paper=PAPER,
     label="theorem 4.1",
-    title="Rademacher complexity with no positional encoding",
+    title="Complexity with no encoding",
     source="Eq. 7",
     assuming=_CLEAN,
     given=[_INHERITED],
@@ -73,14 +77,15 @@ WITHOUT_ENCODING = Statement(
     where=dudley.PARAMETER_COUNT,
     constants=[L_f],
     limits=_LIMITS,
-    rests_on=[*_DUDLEY_STEPS, geometry.SOLUTION_DIAMETER],
+    rests_on=[*_DUDLEY_STEPS, geometry.SOLUTION_DIAMETER, geometry.CONSTANTS_EXIST],
+    proof=proofs.WITHOUT_ENCODING,
     notes=_NOTES,
 )
 
 WITH_ENCODING = Statement(
     paper=PAPER,
     label="theorem 4.2",
-    title="Rademacher complexity with a trainable encoding",
+    title="Complexity with a trainable encoding",
     source="Eq. 18",
     assuming=_CLEAN,
     given=["Assumption 4.2", _INHERITED],
@@ -88,14 +93,15 @@ WITH_ENCODING = Statement(
     where=dudley.PARAMETER_COUNT,
     constants=[L_f, C_PE],
     limits=_LIMITS,
-    rests_on=[WITHOUT_ENCODING, assumptions.BOUNDED_ENCODING_EFFECT],
+    rests_on=[WITHOUT_ENCODING, *_ENCODING_STEPS],
+    proof=proofs.WITH_ENCODING,
     notes=[*_NOTES, _LINEAR_PART_NOTE],
 )
 
 ATTACKED_WITHOUT_ENCODING = Statement(
     paper=PAPER,
     label="theorem 4.3",
-    title="Adversarial complexity with no positional encoding",
+    title="Adversarial complexity with no encoding",
     source="Eq. 23",
     assuming=_ATTACKED,
     given=["Assumption 4.3", _INHERITED],
@@ -106,6 +112,7 @@ ATTACKED_WITHOUT_ENCODING = Statement(
     constants=[L_h, L_f],
     limits=_LIMITS,
     rests_on=_ATTACKED_STEPS,
+    proof=proofs.ATTACKED_WITHOUT_ENCODING,
     notes=_NOTES,
 )
 
@@ -131,6 +138,22 @@ ATTACKED_WITH_ENCODING = Statement(
     where=dudley.PARAMETER_COUNT | surrogate.LOSS_CONSTANT,
     constants=[L_h, L_f, C_PE],
     limits=_LIMITS,
-    rests_on=[*_ATTACKED_STEPS, assumptions.BOUNDED_ENCODING_EFFECT],
+    rests_on=[*_ATTACKED_STEPS, *_ENCODING_STEPS],
+    proof=proofs.ATTACKED_WITH_ENCODING,
     notes=[*_NOTES, _LINEAR_PART_NOTE],
+)
+
+BEYOND_GAUSSIAN = Statement(
+    paper=PAPER,
+    label="observation sub-gaussian",
+    title="The rates hold for sub-Gaussian inputs",
+    source="Appendix D",
+    assuming=_CLEAN,
+    given=["Assumption D.1 in place of Gaussian inputs", *WITH_ENCODING.given],
+    claim=WITH_ENCODING.claim,
+    where=WITH_ENCODING.where,
+    constants=WITH_ENCODING.constants,
+    limits=_LIMITS,
+    rests_on=[concentration.SUB_GAUSSIAN_SINGULAR_VALUE, encoding.BIAS_TERM],
+    notes=["The appendix says this of all four theorems. Theorem 4.2 has both of their terms."],
 )

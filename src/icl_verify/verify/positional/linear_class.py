@@ -3,31 +3,36 @@
 A sum hides all but its largest term, so each term is swept where the others vanish.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
 from sympy import Expr, Symbol, sqrt
 
-from icl_verify.simulate.lab import Result
 from icl_verify.simulate.rademacher.linear import LinearComplexity
+from icl_verify.simulate.randomness import Design
+from icl_verify.theory.evaluation import Point
 from icl_verify.theory.positional.symbols import C_PE, D, L_f, L_h, d, eps, m, r, t
 from icl_verify.theory.statement import Statement
 from icl_verify.verify.check import Evidence, Setup
 from icl_verify.verify.estimates import Array
 from icl_verify.verify.finding import Method, Role
 from icl_verify.verify.positional.plan import Plan, Scope, plan_for
+from icl_verify.verify.positional.regimes import (
+    LONG_CONTEXT,
+    PHI,
+    PHI_GRID,
+    QUANTILE,
+    quantile_per_seed,
+    toward_the_pole,
+)
 from icl_verify.verify.sweep import Sweep, sweep_trial
 
 SUBJECT = "the linear class that its proof bounds"
 
-# The theorems hold "with probability 1 - delta" over the context; this is 1 - delta.
-QUANTILE = 0.9
-# Long enough to leave room for a large attack below Phi's pole.
-LONG_CONTEXT = 4096
 _TINY_TOLERANCE = 1e-12
-_PHI = Symbol("Phi", positive=True)
 
 
 @dataclass(frozen=True)
@@ -79,8 +84,7 @@ def _probes(plan: Plan, scope: Scope) -> Iterator[_Probe]:
         long = {t: LONG_CONTEXT}
         alone = positional if scope.encoding else content
         yield probe("eps, on the queries", eps, alone | long, attacked="queries")
-        near_pole = {eps: sqrt(LONG_CONTEXT) * (1 - 1 / _PHI) - sqrt(plan.d)}
-        yield probe("Phi, eps on the context", _PHI, content | long | near_pole, (2, 4, 8, 16))
+        yield probe("Phi, eps on the context", PHI, content | toward_the_pole(plan), PHI_GRID)
         # The clean loss falls as 1/t. A firm attack brings out the slower term that is bounded.
         for variable, changes in ((m, {}), (t, content | {eps: 1})):
             name, grid = f"{variable}, attacked loss", plan.grids[variable.name]
@@ -89,8 +93,8 @@ def _probes(plan: Plan, scope: Scope) -> Iterator[_Probe]:
     yield probe("m, a new w for each query", m, content, of="per-query")
 
 
-def _experiment(probe: _Probe, x: float, plan: Plan, seed: int) -> LinearComplexity:
-    point, on_context = probe.sweep.point(x), probe.attacked == "context"
+def _measure(probe: _Probe, setup: Setup, design: Design, point: Point) -> Array:
+    plan, on_context = plan_for(setup), probe.attacked == "context"
     experiment = LinearComplexity(
         m=int(point[m]),
         t=int(point[t]),
@@ -100,28 +104,36 @@ def _experiment(probe: _Probe, x: float, plan: Plan, seed: int) -> LinearComplex
         context_attack=float(point[eps]) if on_context else 0.0,
         query_attack=0.0 if on_context else float(point[eps]),
         of=probe.of,
+        design=design,
         contexts=plan.contexts,
         seeds=plan.seeds,
-        seed=seed,
+        seed=setup.seed,
     )
-    return replace(experiment, draws=2) if probe.of == "loss" else experiment
-
-
-def _per_seed(probe: _Probe, result: Result) -> Array:
-    # Two sign draws say too little about one context to rank it, so the loss class is averaged.
     if probe.of == "loss":
-        return np.asarray(result["complexity"].mean(1))
-    return np.asarray(np.quantile(result["complexity"], QUANTILE, axis=1, method="inverted_cdf"))
+        # Two sign draws say too little about one context to rank it, so this class is averaged.
+        return np.asarray(setup.lab.run(replace(experiment, draws=2))["complexity"].mean(1))
+    return quantile_per_seed(setup.lab.run(experiment)["complexity"], plan)
+
+
+def rates(
+    statement: Statement,
+    setup: Setup,
+    scope: Scope,
+    *,
+    only: Callable[[str], bool] = lambda name: True,
+    design: Design = "gaussian",
+    subject: str = SUBJECT,
+) -> Evidence:
+    """A trial for each sweep whose name is accepted by `only`."""
+    probes = [each for each in _probes(plan_for(setup), scope) if only(each.sweep.name)]
+    for probe in setup.track(probes, "Linear class"):
+        measure = partial(_measure, probe, setup, design)
+        yield sweep_trial(statement, probe.sweep, measure, subject=subject)
 
 
 def evidence(statement: Statement, setup: Setup, scope: Scope) -> Evidence:
     plan = plan_for(setup)
-    for probe in setup.track(list(_probes(plan, scope)), "Linear class"):
-        samples = [
-            _per_seed(probe, setup.lab.run(_experiment(probe, x, plan, setup.seed)))
-            for x in probe.sweep.inside(statement)
-        ]
-        yield sweep_trial(statement, probe.sweep, samples, subject=SUBJECT)
+    yield from rates(statement, setup, scope)
     text = (
         "Linear predictors in Lemma 4.3's ellipsoid"
         + (", plus a ball of radius C_PE" if scope.encoding else "")

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from icl_verify.theory.evaluation import evaluate, exact, require_hypotheses
-from icl_verify.theory.positional.symbols import d, eps, r, t
+from icl_verify.theory.evaluation import evaluate
 from icl_verify.theory.statement import Statement
 from icl_verify.verify.check import Evidence, Setup
 from icl_verify.verify.finding import Caveat, Mark
@@ -16,14 +15,12 @@ from icl_verify.verify.positional.plan import (
     PAPER_PROMPTS,
     PAPER_WIDTH,
     Scope,
-    plan_for,
 )
+from icl_verify.verify.positional.regimes import require_held_point
 
 
 def _check(statement: Statement, setup: Setup, scope: Scope) -> Evidence:
-    plan = plan_for(setup)
-    held = {t: plan.t, d: plan.d, r: plan.r, eps: plan.eps}
-    require_hypotheses(statement, {symbol: exact(value) for symbol, value in held.items()})
+    require_held_point(statement, setup)
     yield from linear_class.evidence(statement, setup, scope)
     yield as_hypothesis(setup, attacked=scope.attack)
     yield from transformer_class.evidence(statement, setup, scope)

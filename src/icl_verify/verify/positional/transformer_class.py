@@ -1,5 +1,6 @@
 """Context for the theorems: the complexity of real transformers near a trained one."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from sympy import Symbol
@@ -11,9 +12,10 @@ from icl_verify.theory.statement import Statement
 from icl_verify.verify.check import Evidence, Setup
 from icl_verify.verify.effects import multiplies
 from icl_verify.verify.estimates import Array
-from icl_verify.verify.finding import Method, Role
+from icl_verify.verify.finding import Finding, Method, Role
 from icl_verify.verify.positional.inverse_lipschitz import SUBJECT, centre_for
 from icl_verify.verify.positional.plan import Scope, plan_for
+from icl_verify.verify.rules import Trial
 from icl_verify.verify.sweep import Sweep, sweep_trial
 
 _POSITION_RADIUS = 1.0
@@ -32,32 +34,33 @@ def evidence(statement: Statement, setup: Setup, scope: Scope) -> Evidence:
     def measure(experiment: TransformerComplexity) -> Array:
         return setup.lab.run(experiment)["complexity"]
 
-    rows = [
-        ("m", m, [replace(full, m=x) for x in plan.class_m]),
-        ("t, a context per prompt", t, [replace(plain, t=x) for x in plan.class_t]),
-        (
-            "t, one shared context",
-            t,
-            [replace(plain, t=x, shared_context=True) for x in plan.class_t],
-        ),
-        (
-            "t, radius forced to 1/√t",
-            t,
-            [replace(plain, t=x, radius=plain.radius * (plain.t / x) ** 0.5) for x in plan.class_t],
-        ),
+    def shrinking(length: int) -> TransformerComplexity:
+        return replace(plain, t=length, radius=plain.radius * (plain.t / length) ** 0.5)
+
+    rows: list[tuple[str, Symbol, Callable[[int], TransformerComplexity]]] = [
+        ("m", m, lambda x: replace(full, m=x)),
+        ("t, a context per prompt", t, lambda x: replace(plain, t=x)),
+        ("t, one shared context", t, lambda x: replace(plain, t=x, shared_context=True)),
+        ("t, radius forced to 1/√t", t, shrinking),
     ]
-    for name, variable, experiments in setup.track(rows, "Transformer class"):
-        by_value = {getattr(each, variable.name): each for each in experiments}
+
+    def rate(
+        name: str, variable: Symbol, at: Callable[[int], TransformerComplexity]
+    ) -> Trial | Finding:
+        grid = plan.class_m if variable == m else plan.class_t
         sweep = Sweep(
             name=name,
             variable=variable,
-            grid=list(by_value),
-            others=_symbols_of(experiments[0]),
+            grid=grid,
+            others=_symbols_of(at(grid[0])),
             role=Role.CONTEXT,
             lower_estimate=True,
         )
-        samples = [measure(by_value[x]) for x in sweep.inside(statement)]
-        yield sweep_trial(statement, sweep, samples, subject=SUBJECT)
+        return sweep_trial(
+            statement, sweep, lambda point: measure(at(int(point[variable]))), subject=SUBJECT
+        )
+
+    yield from (rate(*row) for row in setup.track(rows, "Transformer class"))
     if scope.encoding:
         name = "encoding raises the complexity"
         yield multiplies(name, measure(without_p), measure(full), subject=SUBJECT)

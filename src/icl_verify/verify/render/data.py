@@ -6,9 +6,7 @@ from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from typing import Any
 
-from icl_verify.verify.finding import Finding, Report
-
-FORMAT = 1
+from icl_verify.verify.finding import FORMAT, Finding, Report
 
 
 def to_data(item: Any) -> Any:

@@ -10,17 +10,24 @@ from rich.table import Table
 from rich.text import Text
 
 from icl_verify.theory.summary import Summary
-from icl_verify.verify.finding import Verdict
+from icl_verify.verify.finding import Mark, Verdict
 
-COLOURS = {Verdict.PASS: "green", Verdict.FAIL: "red", Verdict.INCONCLUSIVE: "yellow"}
+COLOURS = {Verdict.PASS: "green", Verdict.FAIL: "red", Verdict.INCONCLUSIVE: "yellow", None: "dim"}
 
 
 def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def verdict_text(verdict: Verdict, conditional: bool = False) -> Text:
-    return Text(f"{verdict} (conditional)" if conditional else verdict, style=COLOURS[verdict])
+def verdict_words(verdict: Verdict | None, conditional: bool = False) -> str:
+    return f"{verdict} (conditional)" if conditional else str(verdict or "no verdict")
+
+
+def verdict_text(
+    verdict: Verdict | None, conditional: bool = False, marks: Iterable[Mark] = ()
+) -> Text:
+    words = (verdict_words(verdict, conditional), COLOURS[verdict])
+    return Text.assemble(words, *(f", {mark}" for mark in marks))
 
 
 def section(title: str, *contents: RenderableType) -> Group:
@@ -56,5 +63,10 @@ def formula(text: str) -> Text:
 
 
 def statement_body(summary: Summary) -> Group:
-    rows = [("where", "\n".join(summary.where)), ("assuming", "\n".join(summary.assuming))]
+    rows = [
+        ("and", "\n".join(summary.also)),
+        ("probability", summary.probability and f"at least {summary.probability}"),
+        ("where", "\n".join(summary.where)),
+        ("assuming", "\n".join(summary.assuming)),
+    ]
     return Group(formula(summary.claim), labelled((label, text) for label, text in rows if text))

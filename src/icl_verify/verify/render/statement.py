@@ -29,6 +29,13 @@ def _pages(statement: Statement) -> Iterator[RenderableType]:
         yield section("Exponents", grid)
     if symbols := glossary(statement):
         yield section("Symbols", labelled(symbols))
+    if statement.proof:
+        steps = (
+            (each.name, as_text(each.claim, statement.paper)) for each in statement.proof.steps
+        )
+        yield section("Proof", labelled(steps))
+    if statement.corrected:
+        yield section("Corrected form", statement_body(summarise(statement.corrected)))
     if statement.rests_on:
         yield section("Rests on", labelled((each.label, each.title) for each in statement.rests_on))
     if summary.notes:

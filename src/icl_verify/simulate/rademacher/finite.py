@@ -1,0 +1,75 @@
+"""Finite classes whose supremum, and so whose complexity, is known exactly."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from icl_verify.simulate.lab import Lab, Result, batches, collect
+from icl_verify.simulate.randomness import signs, stream, streams
+
+
+def subset_complexity(counts: Tensor) -> Tensor:
+    """The complexity of all indicator functions on a sample with these counts, (..., outcomes).
+
+    Each outcome is taken if its signs add up to more than 0, which gains half their mean |sum|.
+    """
+    half = torch.div(counts + 1, 2, rounding_mode="floor").double()
+    central = torch.lgamma(2 * half + 1) - 2 * torch.lgamma(half + 1)
+    mean_distance = 2 * half * torch.exp(central - half * torch.log(half.new_tensor(4)))
+    return mean_distance.sum(-1) / (2 * counts.sum(-1))
+
+
+@dataclass(frozen=True, kw_only=True)
+class SubsetClass:
+    """Every 0-1 loss on some equally likely outcomes. Results per sample: `gap` and `complexity`."""
+
+    outcomes: int
+    m: int
+    samples: int = 400
+    seed: int = 0
+
+    def run(self, lab: Lab) -> Result:
+        generator = stream(self.seed, "subsets", self.outcomes, self.m)
+
+        def measure(count: int) -> dict[str, Tensor]:
+            drawn = torch.randint(self.outcomes, (count, self.m), generator=generator).to(
+                lab.device
+            )
+            counts = drawn.new_zeros(count, self.outcomes).scatter_add_(
+                1, drawn, torch.ones_like(drawn)
+            )
+            gap = (1 / self.outcomes - counts / self.m).clamp(min=0).sum(1)
+            return {"gap": gap, "complexity": subset_complexity(counts)}
+
+        return collect(
+            measure(len(each)) for each in batches(self.samples, 8 * self.outcomes + self.m)
+        )
+
+
+def hadamard(order: int, device: torch.device) -> Tensor:
+    """Orthogonal rows of +-1, for an order that is a power of two."""
+    rows = torch.ones(1, 1, device=device)
+    while len(rows) < order:
+        rows = torch.cat([torch.cat([rows, rows], 1), torch.cat([rows, -rows], 1)])
+    return rows
+
+
+@dataclass(frozen=True, kw_only=True)
+class OrthogonalClass:
+    """`size` orthogonal functions with values +-scale on m points. Result per seed: `complexity`."""
+
+    size: int
+    m: int
+    scale: float = 1.0
+    draws: int = 64
+    seeds: int = 12
+    seed: int = 0
+
+    def run(self, lab: Lab) -> Result:
+        values = self.scale * hadamard(self.m, lab.device)[: self.size]
+        generators = streams(
+            range(self.seeds), self.seed, "orthogonal", self.size, self.m, self.scale
+        )
+        sigma = signs(generators, self.draws, self.m).to(lab.device)
+        return collect([{"complexity": (sigma @ values.T).amax(-1).mean(-1) / self.m}])

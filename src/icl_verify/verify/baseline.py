@@ -1,0 +1,74 @@
+"""Compares verdicts with those of a saved run."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from icl_verify.errors import InputError
+from icl_verify.verify.finding import FORMAT, Report, Verdict
+
+_Key = tuple[str | None, str]  # paper, statement
+_Outcome = tuple[Verdict | None, bool]  # verdict, conditional
+
+Baseline = dict[_Key, _Outcome]
+
+
+@dataclass(frozen=True)
+class Change:
+    statement: str
+    before: _Outcome
+    after: _Outcome
+
+
+@dataclass(frozen=True)
+class Comparison:
+    changes: tuple[Change, ...]
+    compared: int
+    new: tuple[str, ...]  # judged now, and not in the saved run
+    gone: tuple[str, ...]  # in the saved run, and not judged now
+
+
+def read_baseline(path: Path) -> Baseline:
+    """The verdicts in a file that --json wrote: one report, or a list of them."""
+    remedy = "Save one with: icl-verify all --json > saved.json"
+    try:
+        # As bytes, so that json detects a BOM, or the UTF-16 of PowerShell's redirection.
+        data = json.loads(path.read_bytes())
+        baseline = dict(map(_entry, data if isinstance(data, list) else [data]))
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(f"Cannot read {str(path)!r}: {error.strerror}.\n{remedy}") from None
+    except (ValueError, TypeError, KeyError, RecursionError):
+        baseline = {}
+    if not baseline:
+        raise InputError(f"{str(path)!r} holds no saved reports, or is damaged.\n{remedy}")
+    return baseline
+
+
+def _entry(report: Any) -> tuple[_Key, _Outcome]:
+    if report["format"] > FORMAT:
+        raise InputError("The baseline was saved in a newer format. Upgrade icl-verify.")
+    verdict = None if report["verdict"] is None else Verdict(report["verdict"])
+    return (report["paper"], str(report["statement"])), (verdict, bool(report["conditional"]))
+
+
+def compare(baseline: Baseline, reports: Sequence[Report]) -> Comparison:
+    """A pass that becomes conditional, or stops being so, has changed."""
+    now = {(each.paper, each.statement): (each.verdict, each.conditional) for each in reports}
+    shared = [key for key in now if key in baseline]
+    if not shared:
+        raise InputError("The baseline has none of these statements. Check the file and --paper.")
+    papers = {paper for paper, _ in now}
+    return Comparison(
+        changes=tuple(
+            Change(key[1], baseline[key], now[key]) for key in shared if baseline[key] != now[key]
+        ),
+        compared=len(shared),
+        new=tuple(label for paper, label in now if (paper, label) not in baseline),
+        gone=tuple(
+            label for paper, label in baseline if paper in papers and (paper, label) not in now
+        ),
+    )

@@ -1,0 +1,187 @@
+"""Turns what `prove` and `refute` say about a formula into a finding."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from sympy import Expr, Le, Rational, Symbol, powsimp
+from sympy.logic.boolalg import Boolean
+
+from icl_verify.theory.claims import AtLeast, AtMostOrder, Claim, Equal
+from icl_verify.theory.expressions import unfold
+from icl_verify.theory.statement import Paper, Statement
+from icl_verify.theory.typeset import as_text
+from icl_verify.verify import prove, refute
+from icl_verify.verify.arithmetic import Point, enclose
+from icl_verify.verify.finding import Basis, Family, Finding, Mark, Role, Verdict, Witness
+from icl_verify.verify.refute.families import PARAMETER
+
+# With fewer points inside the hypotheses, a search had no power to refute anything.
+_FEWEST_POINTS = 200
+
+
+@dataclass(frozen=True)
+class Case:
+    """A way to write a statement's quantities as formulas in some unknowns.
+
+    covers   "all" if a proof here is a proof of the statement; "some" for a family of examples
+    gap      for a step of the proof: what it means if the step fails
+    """
+
+    name: str
+    values: Mapping[Expr, Expr] = field(default_factory=dict)
+    assuming: Sequence[Boolean] = ()
+    covers: Literal["all", "some"] = "some"
+    role: Role = Role.DECIDING
+    gap: str | None = None
+
+
+def judge_case(statement: Statement, case: Case, seed: int, claim: Claim | None = None) -> Finding:
+    """Judges the statement's claim (or `claim`) in one case, under the statement's hypotheses."""
+    values = {symbol: each.xreplace(case.values) for symbol, each in statement.where.items()}
+    values |= case.values
+    claim = claim or statement.formula
+    lhs, rhs, *hypotheses = (
+        unfold(each).xreplace(values)
+        for each in (claim.lhs, claim.rhs, *statement.assuming.values())
+    )
+    finding = judge_claim(
+        replace(claim, lhs=lhs, rhs=rhs),
+        [*hypotheses, *case.assuming],
+        constants=statement.constants,
+        paper=statement.paper,
+        seed=seed,
+        try_proof=case.covers == "all",
+        shown={each: value for each, value in case.values.items() if str(each).isidentifier()},
+    )
+    if finding.basis is Basis.PROVED and case.covers == "some":
+        finding = replace(finding, basis=Basis.MEASURED, detail="it holds throughout this family")
+    return replace(finding, name=case.name, role=case.role, gap=case.gap)
+
+
+def judge_between(
+    statement: Statement, example: Case, envelope: Case, seed: int, claim: Claim | None = None
+) -> Finding:
+    """For a quantity known only within limits: `example` can refute, and `envelope` can prove."""
+    for case, wanted in ((example, Verdict.FAIL), (envelope, Verdict.PASS)):
+        finding = judge_case(statement, case, seed, claim)
+        if finding.verdict is wanted:
+            return finding
+    detail = "the claim falls between what is known from above and from below"
+    return replace(_finding(Verdict.INCONCLUSIVE, detail), name=envelope.name, role=envelope.role)
+
+
+def judge_claim(
+    claim: Claim,
+    hypotheses: Sequence[Boolean] = (),
+    *,
+    constants: Sequence[Symbol] = (),
+    paper: Paper | None = None,
+    seed: int = 0,
+    try_proof: bool = True,
+    shown: Mapping[Symbol, Expr] | None = None,
+) -> Finding:
+    """Refutes the claim if it can, else proves it if it can, else says how hard it looked.
+
+    `shown` are symbols that were substituted away. A counterexample gives their values too.
+    """
+    hypotheses = [unfold(each) for each in hypotheses]
+    lhs, rhs = (prove.closed_form(unfold(side), hypotheses) for side in (claim.lhs, claim.rhs))
+    if lhs is None or rhs is None:
+        return _finding(Verdict.INCONCLUSIVE, "an integral or limit has no confirmed closed form")
+    if isinstance(claim, AtMostOrder):
+        return _judge_order(lhs, rhs, hypotheses, constants, paper, shown or {})
+
+    orders = [(rhs, lhs)] if isinstance(claim, AtLeast) else [(lhs, rhs)]
+    if isinstance(claim, Equal):
+        orders.append((rhs, lhs))
+    elif claim.relation not in ("<=", ">="):
+        raise NotImplementedError(f"No symbolic test for {type(claim).__name__}.")
+    searches = []
+    for small, large in orders:
+        searches.append(refute.search(small, large, hypotheses, seed=seed))
+        if searches[-1].witness is not None:
+            return _refuted(lhs, rhs, searches[-1].witness, shown or {})
+    points = min(each.points for each in searches)
+    if not points:
+        return _finding(
+            Verdict.INCONCLUSIVE, "no point was found that meets the hypotheses; check them"
+        )
+    if try_proof and isinstance(claim, Equal) and prove.identity(lhs, rhs, hypotheses):
+        return _finding(Verdict.PASS, "by SymPy, confirmed to 25 digits", Basis.PROVED)
+    goals = (Le(powsimp(small), powsimp(large), evaluate=False) for small, large in orders)
+    if try_proof and all(prove.inequality(goal, hypotheses) for goal in goals):
+        return _finding(Verdict.PASS, "by z3", Basis.PROVED)
+    if any(each.unexplained for each in searches):
+        return _finding(Verdict.INCONCLUSIVE, "floats show a breach that intervals cannot settle")
+    if points < _FEWEST_POINTS:
+        return _finding(
+            Verdict.INCONCLUSIVE, f"only {points} points met the hypotheses; widen them"
+        )
+    return _finding(Verdict.PASS, f"no counterexample among {points:,} points")
+
+
+def _judge_order(
+    lhs: Expr,
+    rhs: Expr,
+    hypotheses: Sequence[Boolean],
+    constants: Sequence[Symbol],
+    paper: Paper | None,
+    shown: Mapping[Symbol, Expr],
+) -> Finding:
+    if prove.dominated(lhs, rhs, hypotheses, constants):
+        finding = _finding(Verdict.PASS, "by a linear program over the exponents", Basis.PROVED)
+        is_loose = refute.diverging_family(rhs, lhs, hypotheses, constants) is not None
+        return replace(finding, marks=(Mark.LOOSE,) if is_loose else ())
+    family = refute.diverging_family(lhs, rhs, hypotheses, constants)
+    if family is None:
+        return _finding(Verdict.INCONCLUSIVE, "neither a proof nor a diverging family was found")
+    paths = family | {symbol: value.xreplace(family) for symbol, value in shown.items()}
+    formulas = {symbol.name: as_text(path, paper) for symbol, path in paths.items()}
+    along = ", ".join(f"{name} = {formula}" for name, formula in formulas.items())
+    return replace(
+        _finding(
+            Verdict.FAIL,
+            f"along {along}, no constant is large enough as {PARAMETER} grows",
+            Basis.COUNTEREXAMPLE,
+        ),
+        evidence=Family(
+            family=formulas,
+            parameter=PARAMETER.name,
+            ratio=as_text((lhs / rhs).xreplace(family), paper),
+        ),
+    )
+
+
+def _finding(verdict: Verdict, detail: str, basis: Basis = Basis.MEASURED) -> Finding:
+    return Finding(name="the claim", verdict=verdict, basis=basis, detail=detail)
+
+
+def _refuted(lhs: Expr, rhs: Expr, point: Point, shown: Mapping[Symbol, Expr]) -> Finding:
+    left, right = (float(enclose(side, point, 2048)) for side in (lhs, rhs))
+    implied = {symbol: value.xreplace(point) for symbol, value in shown.items()}
+    point = point | {symbol: value for symbol, value in implied.items() if value.is_Rational}
+    witness = _by_name(point)
+    at = ", ".join(f"{name} = {value}" for name, value in witness.items()) or "every point"
+    detail = f"at {at} the left side is {left:.6g} and the right side {right:.6g}"
+    finding = _finding(Verdict.FAIL, detail, Basis.COUNTEREXAMPLE)
+    exact = {symbol.name: str(value) for symbol, value in point.items()}
+    return replace(finding, evidence=Witness(witness=witness, lhs=left, rhs=right, exact=exact))
+
+
+def _by_name(point: Point) -> dict[str, Any]:
+    """Plain numbers, with the entries of a matrix gathered into rows."""
+    values: dict[str, Any] = {}
+    for symbol, value in point.items():
+        if entry := re.fullmatch(r"(.+)\[(\d+),\d+\]", symbol.name):
+            rows = values.setdefault(entry[1], [])
+            rows += [[] for _ in range(int(entry[2]) + 1 - len(rows))]
+            rows[int(entry[2])].append(_plain(value))
+        else:
+            values[symbol.name] = _plain(value)
+    return values
+
+
+def _plain(value: Rational) -> float:
+    return int(value) if value.is_Integer else float(value)
