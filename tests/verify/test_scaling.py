@@ -160,3 +160,18 @@ def test_effects_have_a_direction(shift, verdict):
     expected = stats.ttest_1samp(shift + noise, 0).confidence_interval()
     assert findings[0].evidence.interval == pytest.approx(tuple(expected))
     assert findings[1].evidence.estimate == pytest.approx(1 + 2 * shift / 3)
+
+
+@pytest.mark.parametrize(("exponent", "verdict"), [(-0.5, "pass"), (-0.3, "fail"), (-0.7, "fail")])
+def test_a_two_sided_claim_fails_either_way(exponent, verdict):
+    assert judge(planted(X**exponent), X**-0.5, two_sided=True).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("value", "tolerance", "verdict"),
+    [(0, 1, "pass"), (0, 0.1, "inconclusive"), (2, 1, "fail"), (-2, 1, "fail")],
+)
+def test_a_mean_is_equal_only_if_surely_close(value, tolerance, verdict):
+    noise = np.array([-0.3, 0.1, 0.25, -0.05, 0.1, -0.1])
+    trial = effects.equals("", noise, value, tolerance, subject="", role="deciding")
+    assert settle([trial])[0].verdict == verdict

@@ -44,7 +44,7 @@ class Step:
 
 @dataclass(frozen=True, kw_only=True)
 class Proof:
-    """Steps that lead from a statement's left side to a bound, which should imply its right side."""
+    """Steps from a statement's left side to a bound, which should imply its right side."""
 
     steps: Sequence[Step]
     assuming: Sequence[Boolean] = ()  # for that last comparison

@@ -86,7 +86,7 @@ class Referee:
             *(each for each in evidence if isinstance(each, Caveat)),
         ]
         marks = [each.mark for each in caveats if each.mark not in (None, Mark.CONDITIONAL)]
-        if verdict is Verdict.PASS and is_loose(findings):
+        if verdict is Verdict.PASS and statement.kind != "assumption" and is_loose(findings):
             marks.append(Mark.LOOSE)
         rests_on = tuple(map(self._support, statement.rests_on))
         corrected = self.judge(statement.corrected) if statement.corrected else None

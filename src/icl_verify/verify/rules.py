@@ -101,5 +101,6 @@ def proof_gaps(findings: Sequence[Finding]) -> list[Finding]:
 
 
 def is_loose(findings: Sequence[Finding]) -> bool:
-    """Did every deciding test find room to spare?"""
-    return all(Mark.LOOSE in each.marks for each in findings if each.role is Role.DECIDING)
+    """Did a deciding test find room to spare, and none find the claim tight?"""
+    marks = {mark for each in findings if each.role is Role.DECIDING for mark in each.marks}
+    return Mark.LOOSE in marks and Mark.TIGHT not in marks

@@ -45,7 +45,7 @@ def _exact(value: Expr | float) -> Expr:
 def sweep_trial(
     statement: Statement, sweep: Sweep, measure: Callable[[Point], Array], *, subject: str = ""
 ) -> Trial | Finding:
-    """`measure` gives the independent repeats at a point. It is asked only inside the hypotheses."""
+    """`measure` gives the independent repeats at a point. Points outside are skipped."""
     grid = [x for x in sweep.grid if not statement.broken_hypotheses(sweep.point(x))]
     samples = [measure(sweep.point(x)) for x in grid]
     trial = rate_trial(

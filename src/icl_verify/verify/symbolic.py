@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from sympy import Expr, Le, Rational, Symbol, powsimp
+from sympy import Expr, Le, Rational, S, Symbol, powsimp
 from sympy.logic.boolalg import Boolean
 
 from icl_verify.theory.claims import AtLeast, AtMostOrder, Claim, Equal
@@ -103,6 +103,9 @@ def judge_claim(
         searches.append(refute.search(small, large, hypotheses, seed=seed))
         if searches[-1].witness is not None:
             return _refuted(lhs, rhs, searches[-1].witness, shown or {})
+    if (hole := searches[0].undefined_at) is not None:
+        detail = f"a side is undefined at {_where(_by_name(hole))}; add a hypothesis"
+        return _finding(Verdict.INCONCLUSIVE, detail)
     points = min(each.points for each in searches)
     if not points:
         return _finding(
@@ -132,18 +135,20 @@ def _judge_order(
 ) -> Finding:
     if prove.dominated(lhs, rhs, hypotheses, constants):
         finding = _finding(Verdict.PASS, "by a linear program over the exponents", Basis.PROVED)
-        is_loose = refute.diverging_family(rhs, lhs, hypotheses, constants) is not None
+        ones = dict.fromkeys(constants, S.One)
+        right, left, *assumed = (each.xreplace(ones) for each in (rhs, lhs, *hypotheses))
+        is_loose = refute.diverging_family(right, left, assumed) is not None
         return replace(finding, marks=(Mark.LOOSE,) if is_loose else ())
     family = refute.diverging_family(lhs, rhs, hypotheses, constants)
     if family is None:
         return _finding(Verdict.INCONCLUSIVE, "neither a proof nor a diverging family was found")
     paths = family | {symbol: value.xreplace(family) for symbol, value in shown.items()}
     formulas = {symbol.name: as_text(path, paper) for symbol, path in paths.items()}
-    along = ", ".join(f"{name} = {formula}" for name, formula in formulas.items())
+
     return replace(
         _finding(
             Verdict.FAIL,
-            f"along {along}, no constant is large enough as {PARAMETER} grows",
+            f"along {_where(formulas)}, no constant is large enough as {PARAMETER} grows",
             Basis.COUNTEREXAMPLE,
         ),
         evidence=Family(
@@ -163,11 +168,14 @@ def _refuted(lhs: Expr, rhs: Expr, point: Point, shown: Mapping[Symbol, Expr]) -
     implied = {symbol: value.xreplace(point) for symbol, value in shown.items()}
     point = point | {symbol: value for symbol, value in implied.items() if value.is_Rational}
     witness = _by_name(point)
-    at = ", ".join(f"{name} = {value}" for name, value in witness.items()) or "every point"
-    detail = f"at {at} the left side is {left:.6g} and the right side {right:.6g}"
+    detail = f"at {_where(witness)} the left side is {left:.6g} and the right side {right:.6g}"
     finding = _finding(Verdict.FAIL, detail, Basis.COUNTEREXAMPLE)
     exact = {symbol.name: str(value) for symbol, value in point.items()}
     return replace(finding, evidence=Witness(witness=witness, lhs=left, rhs=right, exact=exact))
+
+
+def _where(values: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name} = {value}" for name, value in values.items()) or "every point"
 
 
 def _by_name(point: Point) -> dict[str, Any]:

@@ -27,7 +27,10 @@ def count_trial(name: str, failures: int, draws: int, allowed: float) -> Trial:
         name=name,
         verdict=Verdict.PASS,
         basis=Basis.MEASURED,
-        detail=f"it fails in {failures / draws:.1%} of draws, where {allowed:.1%} is allowed ({name})",
+        detail=(
+            f"it fails in {failures / draws:.1%} of draws, where {100 * allowed:.3g}% is allowed "
+            f"({name})"
+        ),
         evidence=Tail(
             failures=failures,
             draws=draws,
@@ -56,7 +59,7 @@ def tail_trial(
     subject: str = "",
     role: Role = Role.DECIDING,
 ) -> Trial | Finding:
-    """Counts how often the claim is false at `point`, over independent `draws` of its quantities."""
+    """Counts how often the claim is false at `point`, over independent `draws`."""
     claim, probability = statement.formula, statement.probability
     if probability is None:
         raise ValueError(f"{statement.name} states no probability.")

@@ -22,7 +22,7 @@ def subset_complexity(counts: Tensor) -> Tensor:
 
 @dataclass(frozen=True, kw_only=True)
 class SubsetClass:
-    """Every 0-1 loss on some equally likely outcomes. Results per sample: `gap` and `complexity`."""
+    """Every 0-1 loss on equally likely outcomes. Results per sample: `gap`, `complexity`."""
 
     outcomes: int
     m: int
@@ -47,19 +47,14 @@ class SubsetClass:
         )
 
 
-def hadamard(order: int, device: torch.device) -> Tensor:
-    """Orthogonal rows of +-1, for an order that is a power of two."""
-    rows = torch.ones(1, 1, device=device)
-    while len(rows) < order:
-        rows = torch.cat([torch.cat([rows, rows], 1), torch.cat([rows, -rows], 1)])
-    return rows
-
-
 @dataclass(frozen=True, kw_only=True)
-class OrthogonalClass:
-    """`size` orthogonal functions with values +-scale on m points. Result per seed: `complexity`."""
+class CubeClass:
+    """Functions that are +scale or -scale on each of some equal blocks of m points.
 
-    size: int
+    Result per seed: `complexity`. The best function follows the sign of each block's sum.
+    """
+
+    blocks: int
     m: int
     scale: float = 1.0
     draws: int = 64
@@ -67,9 +62,7 @@ class OrthogonalClass:
     seed: int = 0
 
     def run(self, lab: Lab) -> Result:
-        values = self.scale * hadamard(self.m, lab.device)[: self.size]
-        generators = streams(
-            range(self.seeds), self.seed, "orthogonal", self.size, self.m, self.scale
-        )
+        generators = streams(range(self.seeds), self.seed, "cube", self.blocks, self.m, self.scale)
         sigma = signs(generators, self.draws, self.m).to(lab.device)
-        return collect([{"complexity": (sigma @ values.T).amax(-1).mean(-1) / self.m}])
+        sums = sigma.unflatten(-1, (self.blocks, -1)).sum(-1)
+        return collect([{"complexity": self.scale * sums.abs().sum(-1).mean(-1) / self.m}])

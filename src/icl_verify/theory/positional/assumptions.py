@@ -70,10 +70,10 @@ ROBUST_INVERSE_LIPSCHITZ = Statement(
     title="Each nearby effective weight has nearby parameters",
     given=["θ₂ is chosen, close to θ₁, among the parameters that give its effective weight"],
     notes=[
-        "This local right inverse is what the proof of Lemma 4.4 establishes. It does not bound the "
-        "diameter of Θ, so it is not enough for the theorems as printed. Covering the effective "
-        "weights instead of θ needs no such assumption, and gives their rates for the linear part "
-        "of the model, with d in place of D."
+        "This local right inverse is what the proof of Lemma 4.4 establishes. It does not bound "
+        "the diameter of Θ, so it is not enough for the theorems as printed. Covering the "
+        "effective weights instead of θ needs no such assumption, and gives their rates for the "
+        "linear part of the model, with d in place of D."
     ],
 )
 

@@ -121,7 +121,8 @@ SUB_GAUSSIAN_SINGULAR_VALUE = Statement(
     where={c_1: Rational(1, 2), c_2: Rational(1, 32)},
     constants=(),
     notes=[
-        "In general it needs t ≥ C(K)·d. These constants follow from Lemma B.2 for Gaussian inputs, "
-        "and are tried on two other designs. That is enough for the paper, which keeps d fixed."
+        "In general it needs t ≥ C(K)·d. These constants follow from Lemma B.2 for Gaussian "
+        "inputs, and are tried on two other designs. That is enough for the paper, which keeps d "
+        "fixed."
     ],
 )

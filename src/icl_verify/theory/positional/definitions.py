@@ -60,7 +60,8 @@ MATRIX_NORMS = _definition(
     "Matrix norms",
     "‖W‖_(q→p) = sup ‖Wx‖_p/‖x‖_q. ‖W‖_(q,p) is the p-norm of the columns' q-norms. ‖W‖_F is the "
     "root of the summed squares.",
-    r"$\|W\|_{q \to p} = \sup_{x \ne 0} \|Wx\|_p / \|x\|_q$, $\|W\|_{q,p} = \|(\|W_{:,j}\|_q)_j\|_p$ "
+    r"$\|W\|_{q \to p} = \sup_{x \ne 0} \|Wx\|_p / \|x\|_q$, "
+    r"$\|W\|_{q,p} = \|(\|W_{:,j}\|_q)_j\|_p$ "
     r"and $\|W\|_F = (\sum_{i,j} W_{ij}^2)^{1/2}$.",
 )
 

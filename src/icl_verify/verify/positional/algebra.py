@@ -66,8 +66,9 @@ def ellipsoid(statement: Statement, setup: Setup) -> Evidence:
     yield judge_case(statement, axis, setup.seed, AtLeast(claim.lhs, claim.rhs))
     yield Method(
         "",
-        "Taken as known: wᵀAw ≥ λ_min‖w‖², with equality along an eigenvector. So points at distances "
-        "a and b from the centre have λ_min·a² ≤ r and λ_min·b² ≤ r, and lie within a + b.",
+        "Taken as known: wᵀAw ≥ λ_min‖w‖², with equality along an eigenvector. So points at "
+        "distances a and b from the centre have λ_min·a² ≤ r and λ_min·b² ≤ r, and lie within a "
+        "+ b.",
     )
 
 

@@ -45,6 +45,6 @@ def check(statement: Statement, setup: Setup) -> Evidence:
     yield from monotonicity(statement, setup)
     yield Method(
         SUBJECT,
-        "The left side is found by ascent, so it can refute the proposition but not confirm it. The "
-        "counterexample among other classes needs a special sample, and is not a transformer.",
+        "The left side is found by ascent, so it can refute the proposition but not confirm it. "
+        "The counterexample among other classes needs a special sample, and is not a transformer.",
     )

@@ -75,7 +75,8 @@ def parameter_space(statement: Statement, setup: Setup) -> Evidence:
 
 
 def entropy_integral(statement: Statement, setup: Setup) -> Evidence:
-    yield judge_case(statement, Case("small D_t", covers="all"), setup.seed)
+    as_used = Case("small D_t, at K = 3", {K: S(3)})
+    yield judge_between(statement, as_used, Case("small D_t", covers="all"), setup.seed)
     for name, claim in statement.also.items():
         case = Case(name, assuming=[r < t], covers="all")
         yield judge_case(replace(statement, assuming={}), case, setup.seed, claim)

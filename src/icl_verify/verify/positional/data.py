@@ -46,9 +46,9 @@ def data_model(statement: Statement, setup: Setup) -> Evidence:
     yield from _moments(statement, sample["x"], more, _PROMPTS)
     yield Method(
         _PROMPTS,
-        f"Moments over {len(sample['x']):,} prompts, each to within {_TOLERANCE:.0%}, with μ solved "
-        "for from the examples. This assumption sets up the experiment: it tests our simulator, and "
-        "says nothing of other data.",
+        f"Moments over {len(sample['x']):,} prompts, each to within {_TOLERANCE:.0%}, with μ "
+        "solved for from the examples. This assumption sets up the experiment: it tests our "
+        "simulator, and says nothing of other data.",
     )
 
 

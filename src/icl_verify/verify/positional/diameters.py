@@ -81,8 +81,8 @@ def attacked(statement: Statement, setup: Setup) -> Evidence:
         probability=S(HIGH_PROBABILITY),
     )
     gap = (
-        "The proof takes σ_min ≥ √t - √d, which is Lemma B.2 with no margin. That step does not hold "
-        "with high probability, so the bound is not uniform up to the limit on ε."
+        "The proof takes σ_min ≥ √t - √d, which is Lemma B.2 with no margin. That step does not "
+        "hold with high probability, so the bound is not uniform up to the limit on ε."
     )
     for length in TAIL_LENGTHS:
         draws = {sigma_min: spectra(setup, length, PAPER_DIMENSION)["sigma_min"]}

@@ -91,10 +91,11 @@ def rotary(statement: Statement, setup: Setup) -> Evidence:
     )
     yield Method(
         SUBJECT,
-        "The rotation has no parameters, but its effect on the output depends on W_in, W_Q and W_K, so "
-        "the differences form a class. Both complexities are found by ascent.",
+        "The rotation has no parameters, but its effect on the output depends on W_in, W_Q and "
+        "W_K, so the differences form a class. Both complexities are found by ascent.",
     )
     yield Method(
         subject,
-        f"Paired gaps at width {plan.width}, averaged over t = {plan.trained_t[0]} to {plan.trained_t[-1]}.",
+        f"Paired gaps at width {plan.width}, averaged over t = {plan.trained_t[0]} to "
+        f"{plan.trained_t[-1]}.",
     )

@@ -1,8 +1,8 @@
 """The two classical bounds that the paper starts from, on classes that can be solved exactly."""
 
-from sympy import Integral, Symbol, sqrt
+from sympy import Symbol, log
 
-from icl_verify.simulate.rademacher.finite import OrthogonalClass, SubsetClass
+from icl_verify.simulate.rademacher.finite import CubeClass, SubsetClass
 from icl_verify.theory.evaluation import Point
 from icl_verify.theory.positional.symbols import (
     N,
@@ -26,27 +26,27 @@ _SAMPLE = 2048
 
 
 def generalisation(statement: Statement, setup: Setup) -> Evidence:
-    for outcomes in (2, 4 * _SAMPLE):
-        result = setup.lab.run(SubsetClass(outcomes=outcomes, m=_SAMPLE, seed=setup.seed))
+    for outcomes, allowed, samples in ((2, 0.01, 4000), (4 * _SAMPLE, 0.05, 400)):
+        experiment = SubsetClass(outcomes=outcomes, m=_SAMPLE, samples=samples, seed=setup.seed)
+        result = setup.lab.run(experiment)
         draws = {largest_gap: result["gap"], loss_complexity: result["complexity"]}
-        point = {m: _SAMPLE, c: 1, delta: 0.05}
+        point = {m: _SAMPLE, c: 1, delta: allowed}
         yield tail_trial(statement, point, draws, label=f"{outcomes} outcomes")
     yield Method(
         "",
-        "H holds every 0-1 loss on equally likely outcomes, so its largest gap and its complexity are "
-        "exact. With two outcomes the second term is needed; with many, the first.",
+        "H holds every 0-1 loss on equally likely outcomes, so its largest gap and its "
+        "complexity are exact. With two outcomes the second term is needed; with many, the first.",
     )
 
 
 def dudley(statement: Statement, setup: Setup) -> Evidence:
-    size, scale = Symbol("n", positive=True, integer=True), Symbol("a", positive=True)
-    # Any two of the functions are the whole diameter apart, so below it each needs its own ball.
-    bound = statement.bound.xreplace({N(eps): size, class_diameter: sqrt(2) * scale})
-    instance = statement.with_bound(bound.replace(Integral, lambda *parts: Integral(*parts).doit()))
+    blocks, scale = Symbol("b", positive=True, integer=True), Symbol("a", positive=True)
+    bound = statement.bound.xreplace({log(N(eps)): blocks * log(2), class_diameter: 2 * scale})
+    instance = statement.with_bound(bound.doit())
 
     def measure(point: Point) -> Array:
-        experiment = OrthogonalClass(
-            size=int(point[size]),
+        experiment = CubeClass(
+            blocks=int(point[blocks]),
             m=int(point[m]),
             scale=float(point[scale]),
             seeds=plan_for(setup).seeds,
@@ -54,10 +54,10 @@ def dudley(statement: Statement, setup: Setup) -> Evidence:
         )
         return setup.lab.run(experiment)["complexity"]
 
-    held = {size: 16, m: 512, scale: 1}
+    held = {blocks: 4, m: 1024, scale: 1}
     for sweep in (
-        Sweep(name="m", variable=m, grid=(64, 128, 256, 512), others=held),
-        Sweep(name="n, the size of F", variable=size, grid=(16, 64, 256, 512), others=held),
+        Sweep(name="m", variable=m, grid=(128, 256, 512, 1024), others=held),
+        Sweep(name="b, which is log₂ N", variable=blocks, grid=(2, 4, 8, 16, 32), others=held),
         Sweep(
             name="a, toward 0",
             variable=scale,
@@ -67,9 +67,10 @@ def dudley(statement: Statement, setup: Setup) -> Evidence:
         ),
         Sweep(name="a", variable=scale, grid=(1, 4, 16), others=held),
     ):
-        yield sweep_trial(instance, sweep, measure, subject="orthogonal classes")
+        yield sweep_trial(instance, sweep, measure, subject="cubes")
     yield Method(
-        "orthogonal classes",
-        "n orthogonal functions with values ±a. The supremum is exact, and so is the covering number "
-        "with centres in the class; other centres change only the constant.",
+        "cubes",
+        "The 2^b functions that are ±a on each of b blocks of the sample. The supremum is exact. "
+        "Taken as known (Gilbert and Varshamov): log N is of order b up to a fixed share of the "
+        "diameter, so counting every function changes only the constant.",
     )

@@ -37,9 +37,10 @@ def bounded_encoding_effect(statement: Statement, setup: Setup) -> Evidence:
     )
     yield Method(
         trained_models.SUBJECT,
-        "Pairs of models, trained on the same prompts with and without the encoding. A finite set of "
-        f"shifts always has a bound, so the test is that the largest over {shifts.shape[-1]} contexts "
-        f"does not grow with t. The largest seen is {shifts.max():.2g}.",
+        "Pairs of models, trained on the same prompts with and without the encoding. A finite "
+        "set of shifts always has a bound, so the test is that the largest over "
+        f"{shifts.shape[-1]} contexts does not grow with t. The largest seen is "
+        f"{shifts.max():.2g}.",
     )
 
 
@@ -61,9 +62,9 @@ def smooth_ideal_attention(statement: Statement, setup: Setup) -> Evidence:
     yield sweep_trial(statement, sweep, measure, subject=SUBJECT)
     yield Method(
         SUBJECT,
-        "Ψ(G) is taken to be a trained model's W_QK after tuning it on contexts whose Gram matrix is "
-        "exactly G, with a penalty on the distance moved and ReLU smoothed. Another Ψ could "
-        "behave otherwise.",
+        "Ψ(G) is taken to be a trained model's W_QK after tuning it on contexts whose Gram "
+        "matrix is exactly G, with a penalty on the distance moved and ReLU smoothed. Another Ψ "
+        "could behave otherwise.",
     )
 
 
@@ -117,8 +118,10 @@ def constants_exist(statement: Statement, setup: Setup) -> Evidence:
             name="other maps G",
             verdict=Verdict.INCONCLUSIVE,
             basis=Basis.MEASURED,
-            detail="the map that breaks the proof also breaks the lemma's hypotheses, so it refutes "
-            "nothing; a proof for nonlinear G would settle it",
+            detail=(
+                "the map that breaks the proof also breaks the lemma's hypotheses, so it refutes "
+                "nothing; a proof for nonlinear G would settle it"
+            ),
         )
     yield from _tolerance(statement, setup)
 

@@ -7,6 +7,7 @@ from itertools import islice
 
 import mpmath
 from sympy import (
+    AccumBounds,
     Dummy,
     Expr,
     Integral,
@@ -75,7 +76,11 @@ def limit_of(
 ) -> Expr | None:
     """A finite limit or infinity, if values along the way move toward it."""
     value = _attempt(seconds, lambda: limit(function, variable, toward, side))
-    if value is None or value.has(Limit, S.NaN, S.ComplexInfinity) or value.has(variable):
+    if (
+        value is None
+        or value.has(Limit, AccumBounds, S.NaN, S.ComplexInfinity)
+        or value.has(variable)
+    ):
         return None
     others = [each for each in hypotheses if not each.has(variable)]
     value = value.xreplace(

@@ -7,7 +7,8 @@ sound, and failing to find one shows nothing.
 
 import itertools
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from fractions import Fraction
 from functools import reduce
 from typing import Any
 
@@ -28,7 +29,7 @@ class _UnsupportedError(Exception):
 def inequality(
     claim: Boolean, hypotheses: Sequence[Boolean] = (), *, seconds: float = SECONDS
 ) -> bool:
-    """Is `claim` defined and true wherever the hypotheses hold? Contradictory ones prove nothing."""
+    """Is `claim` defined and true wherever the hypotheses hold? False if they never do."""
     translator = _Translator()
     try:
         assumed = [translator.relation(each) for each in hypotheses]
@@ -46,6 +47,14 @@ def _is(outcome: Any, formulas: list[Any], seconds: float) -> bool:
     solver.set(timeout=max(1, int(seconds * 1000)))
     solver.add(*formulas)
     return bool(solver.check() == outcome)
+
+
+def _log_table(a: Any, logarithm: Any) -> Iterator[Any]:
+    """Where log(a) lies when a is on either side of a few powers of two."""
+    for power in (-10, -3, -1, 1, 2, 3, 10):
+        low, high = sorted(power * Fraction(digits, 10_000) for digits in (6931, 6932))
+        yield z3.Implies(a >= z3.RealVal(Fraction(2) ** power), logarithm >= z3.RealVal(low))
+        yield z3.Implies(a <= z3.RealVal(Fraction(2) ** power), logarithm <= z3.RealVal(high))
 
 
 class _Translator:
@@ -123,7 +132,9 @@ class _Translator:
         if function is floor:
             return self._fresh(lambda x: z3.And(a - 1 < x, x <= a))
         if function is log:
-            value = self._fresh(lambda x: z3.And(x <= a - 1, a * x >= a - 1), a > 0)
+            value = self._fresh(
+                lambda x: z3.And(x <= a - 1, a * x >= a - 1, *_log_table(a, x)), a > 0
+            )
         else:
             value = self._fresh(lambda x: z3.And(x > 0, x >= 1 + a, x * (1 - a) <= 1))
         self._increasing.setdefault(function, []).append((a, value, function is exp or a > 0))

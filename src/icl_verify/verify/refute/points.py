@@ -21,6 +21,7 @@ _CLEAR_EXCESS = 1e-6
 class Search:
     witness: Point | None
     points: int  # how many points met the hypotheses; 0 unless one of them is certified to
+    undefined_at: Point | None = None  # a point inside the hypotheses where a side has no value
     unexplained: bool = False  # floats showed a breach that intervals could not settle
 
 
@@ -59,7 +60,11 @@ def search(lhs: Expr, rhs: Expr, hypotheses: Sequence[Boolean] = (), *, seed: in
         and not surely(Le(lhs, rhs, evaluate=False), point)
         for point in exact(points[scores > _CLEAR_EXCESS])
     )
-    return Search(None, len(inside) if any(map(is_inside, exact(inside))) else 0, unexplained)
+    # Among small values only: at a large one, floats merely overflow.
+    holes = exact(points[np.isneginf(scores) & (np.abs(points) <= 100).all(1)])
+    undefined = (at for at in holes if is_inside(at) and not enclose(lhs - rhs, at).is_finite())
+    count = len(inside) if any(map(is_inside, exact(inside))) else 0
+    return Search(None, count, next(undefined, None), unexplained)
 
 
 def _shrink(point: Point, is_witness: Callable[[Point], bool]) -> Point:
@@ -67,8 +72,13 @@ def _shrink(point: Point, is_witness: Callable[[Point], bool]) -> Point:
     while True:
         before = point
         for symbol in point:
-            trials = (point | {symbol: value} for value in _simpler_than(point[symbol]))
-            point = next(filter(is_witness, trials), point)
+            # Equal values may have to stay equal, as on the edge of a hypothesis.
+            tied = [each for each in point if point[each] == point[symbol]]
+            for group in [tied, [symbol]] if len(tied) > 1 else [tied]:
+                trials = (
+                    point | dict.fromkeys(group, value) for value in _simpler_than(point[symbol])
+                )
+                point = next(filter(is_witness, trials), point)
         if point == before:
             return point
 

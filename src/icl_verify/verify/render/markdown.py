@@ -43,11 +43,11 @@ def _blocks(paper: Paper, reports: Sequence[Report], command: str) -> Iterator[s
     yield f"# {_text(paper.authors)}: verdicts and errata"
     yield _paragraph(f"*{_text(paper.title)}* ({_text(paper.reference)}).")
     yield _paragraph(
-        f"{len(reports)} statements: {tally(reports)}. Each is judged as printed, under the reading "
-        "that favours the authors. A measured pass is not a proof, and a failure of one statement "
-        "says nothing against another. The names of observations are ours."
+        f"{len(reports)} statements: {tally(reports)}. Each is judged as printed, under the "
+        "reading that favours the authors. A measured pass is not a proof, and a failure of one "
+        "statement says nothing against another. The names of observations are ours."
     )
-    yield f"Written by icl-verify {made.version} (preset {made.preset}, seed {made.seed}, {made.device}). To write it again:"
+    yield f"Written by icl-verify {made.version} on {made.device}, with:"
     yield f"```sh\n{command}\n```"
     yield "## Verdicts"
     yield "\n".join(
@@ -123,7 +123,8 @@ def _erratum(report: Report) -> Iterator[str]:
     if methods := [each.text for each in report.methods if report.verdict is Verdict.FAIL]:
         yield _paragraph(_text(" ".join(methods)))
     if corrected := report.corrected:
-        yield f"Corrected form ({verdict_words(corrected.verdict, corrected.conditional)}, {corrected.basis}):"
+        verdict = verdict_words(corrected.verdict, corrected.conditional)
+        yield f"Corrected form ({verdict}, {corrected.basis}):"
         yield _claim(corrected.summary)
         yield _paragraph(_text(" ".join(corrected.summary.notes)))
 

@@ -35,7 +35,8 @@ def render_overview(reports: Sequence[Report]) -> Group:
         *([section("What did not pass", bullets(open_questions))] if open_questions else []),
         Text(f"\n{len(reports)} statements: {tally(reports)}."),
         Text(
-            f"Preset {made.preset}, seed {made.seed}. For the evidence, name one: icl-verify {reports[0].statement}",
+            f"Preset {made.preset}, seed {made.seed}. For the evidence, name one: icl-verify "
+            f"{reports[0].statement}",
             style="dim",
         ),
     )
@@ -46,7 +47,8 @@ def describe_comparison(comparison: Comparison) -> str:
         f"{len(comparison.changes)} of {comparison.compared} verdicts differ from the baseline."
     ]
     lines += [
-        f"  {each.statement}: was {verdict_words(*each.before)}, is now {verdict_words(*each.after)}"
+        f"  {each.statement}: was {verdict_words(*each.before)}, is now "
+        f"{verdict_words(*each.after)}"
         for each in comparison.changes
     ]
     for remark, labels in (
