@@ -139,9 +139,12 @@ def test_points_outside_the_hypotheses_are_listed_and_count_for_nothing():
     assert "not run: t = 6, 8" in text
 
 
-def test_the_papers_short_lengths_do_not_accuse_it():
-    report = Referee(settings=SMALL | {"seeds": 12, "t": (8, 10, 15, 20, 30)}).judge("theorem 4.3")
-    assert report.verdict != "fail"
+@pytest.mark.parametrize(
+    "settings",
+    [{"t": (8, 10, 15, 20, 30), "m": (1, 2, 4), "d": (1, 2, 3)}, {"eps": 10, "m": (1, 4, 16)}],
+)
+def test_grids_far_from_the_limit_do_not_accuse_the_paper(settings):
+    assert Referee(settings=SMALL | {"seeds": 12} | settings).judge(THEOREM).verdict != "fail"
 
 
 def test_json_keeps_the_contract(referee):

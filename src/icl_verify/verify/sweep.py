@@ -12,12 +12,14 @@ from icl_verify.theory.evaluation import Point, exact
 from icl_verify.theory.statement import Statement
 from icl_verify.theory.typeset import as_text
 from icl_verify.verify.estimates import Array
-from icl_verify.verify.finding import Exponent, Finding, Mark, Role
+from icl_verify.verify.finding import Exponent, Finding, Mark, Role, Verdict
 from icl_verify.verify.rules import Trial, amend
 from icl_verify.verify.scaling import rate_trial
 
 # How far past the grid the bound's eventual slope is read.
 _LOOK_AHEAD = 10**6
+# A count has to get this far before its rate says anything about a limit.
+_LEAST_COUNT = 30
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,6 +59,13 @@ def sweep_trial(
         two_sided=isinstance(statement.formula, SameOrder),
         eventual_exponent=_eventual_exponent(statement, sweep),
     )
+    if isinstance(trial, Trial) and sweep.variable.is_integer and max(grid) < _LEAST_COUNT:
+        detail = (
+            f"{trial.if_refuted.detail}, but a rate is a limit; extend the grid to {_LEAST_COUNT}"
+        )
+        trial = replace(
+            trial, if_refuted=replace(trial.if_refuted, verdict=Verdict.INCONCLUSIVE, detail=detail)
+        )
     fixed = {
         symbol.name: f"{value:g}" if isinstance(value, int | float) else as_text(value)
         for symbol, value in sweep.others.items()

@@ -79,7 +79,7 @@ def _probes(plan: Plan, scope: Scope) -> Iterator[_Probe]:
     yield probe("d", d, content | {t: LONG_CONTEXT // 2})
     if scope.encoding:
         for variable in (m, t, d, C_PE):
-            yield probe(f"{variable}, encoding term", variable, positional)
+            yield probe(f"{variable}, encoding term", variable, positional | {eps: 0})
     if scope.attack:
         long = {t: LONG_CONTEXT}
         alone = positional if scope.encoding else content
@@ -87,9 +87,9 @@ def _probes(plan: Plan, scope: Scope) -> Iterator[_Probe]:
         yield probe("Phi, eps on the context", PHI, content | toward_the_pole(plan), PHI_GRID)
         # The clean loss falls as 1/t. A firm attack brings out the slower term that is bounded.
         for variable, changes in ((m, {}), (t, content | {eps: 1})):
-            name, grid = f"{variable}, attacked loss", plan.grids[variable.name]
-            thinned = grid[::2] if len(grid) > 4 else grid
-            yield probe(name, variable, changes, thinned, attacked="queries", of="loss")
+            yield probe(
+                f"{variable}, attacked loss", variable, changes, attacked="queries", of="loss"
+            )
     yield probe("m, a new w for each query", m, content, of="per-query")
 
 
