@@ -1,3 +1,4 @@
+import secrets
 from typing import NamedTuple
 
 import pytest
@@ -10,6 +11,14 @@ from icl_verify.verify import Referee
 def referee():
     """The quick preset as users get it. Tests share its experiments."""
     return Referee(device="cpu")
+
+
+@pytest.fixture(scope="session", params=range(10))
+def fresh_referee():
+    """A seed that nothing was tuned on. A failing test prints it."""
+    seed = secrets.randbits(31)
+    print(f"\nseed {seed}")
+    return Referee(seed=seed)
 
 
 class Outcome(NamedTuple):

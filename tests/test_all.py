@@ -81,6 +81,11 @@ def test_a_single_report_serves_as_a_baseline(run, tmp_path, saved):
     assert "0 of 1 verdicts" in against(run, tmp_path, saved[0]).out
 
 
+def test_a_report_saved_in_format_1_still_opens(run):
+    status, out, _ = run("all --baseline", Path(__file__).parent / "saved" / "format-1.json")
+    assert (status, "0 of 1 verdicts differ" in out) == (0, True)
+
+
 def test_a_baseline_with_nothing_in_common_is_no_pass(run, tmp_path, saved):
     assert against(run, tmp_path, [saved[0] | {"paper": "another"}]).status == 2
 

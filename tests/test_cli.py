@@ -44,6 +44,7 @@ COMMAND = [sys.executable, "-m", "icl_verify"]
         (f"{EVAL} eps=__import__('os')", "finite number"),
         (EVAL, "needs a value for eps"),
         ("eval assumption 4.1", "no formula"),
+        ("eval lemma 4.1 m=9", "not a formula in numbers"),
         ("show [bold]x", "[bold]x"),
         ("latex", "--all"),
         ("observation phi", "Did you mean observation phi-limit?"),
@@ -162,6 +163,16 @@ def test_every_statement_is_listed_shown_and_exported(run, statement):
         assert status == 0
         assert statement.name in out
         assert "\x1b" not in out
+
+
+@pytest.mark.parametrize("statement", statements(), ids=lambda each: each.label)
+def test_eval_gives_a_value_or_says_why_not(run, statement):
+    values = dict.fromkeys((each.name for each in statement.symbols if each.name.isidentifier()), 2)
+    values |= {"t": 40, "t_2": 50, "eps": 0.2, "delta": 0.1, "D_t": 0.3}
+    status, out, err = run(
+        f"eval {statement.label} --json", *(f"{k}={v}" for k, v in values.items())
+    )
+    assert "value" in json.loads(out) if status == 0 else (status, "formula" in err) == (2, True)
 
 
 def test_eval_prints_the_value_and_its_terms(run):

@@ -70,6 +70,14 @@ def test_defined_symbols_follow_from_their_parts():
     assert derived.value == evaluate(find("theorem 4.3"), POINT | {"D": 40, "L_h": 10}).value
 
 
+def test_phi_and_the_dudley_integral_have_their_known_values():
+    attacked = evaluate(find("theorem 4.3"), POINT | {"eps": 0})
+    assert (attacked.lhs, attacked.where["Phi"]) == (None, pytest.approx(1.689898))
+    integral = evaluate(find("lemma C.1"), {"K": 3, "D_t": 0.1, "eps": 5})
+    assert integral.lhs == pytest.approx(0.141573488)
+    assert integral.value == pytest.approx(0.1 * math.sqrt(math.log(10)))
+
+
 def test_the_hidden_constant_scales_the_value():
     values = [evaluate(find("theorem 4.1"), POINT | {"C": each}).value for each in (1, 7)]
     assert values[1] == pytest.approx(7 * values[0])

@@ -1,7 +1,6 @@
 """Every statement of He & Xing: its verdict, a false variant, and its witness checked by hand."""
 
 import math
-import secrets
 from collections import Counter
 from dataclasses import replace
 
@@ -290,11 +289,10 @@ def test_statements_share_their_experiments(monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("draw", range(10))
-def test_every_verdict_holds_for_a_fresh_seed(draw):
-    seed = secrets.randbits(31)
-    print(f"\nseed {seed}")
-    referee = Referee(seed=seed)
-    reports = {label: referee.judge(STATEMENTS[label]) for label in JUDGED}
-    found = {label: (each.verdict, each.conditional) for label, each in reports.items()}
-    assert found == {label: expected(label) for label in JUDGED}, seed
+def test_every_verdict_holds_for_a_fresh_seed(fresh_referee):
+    for label in JUDGED:
+        report = fresh_referee.judge(STATEMENTS[label])
+        assert (report.verdict, report.conditional) == expected(label), (
+            report.provenance.seed,
+            report.headline,
+        )

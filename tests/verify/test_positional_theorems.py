@@ -2,7 +2,6 @@
 
 import json
 import math
-import secrets
 from dataclasses import replace
 
 import numpy as np
@@ -181,12 +180,9 @@ def test_a_title_is_never_read_as_markup(referee):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("draw", range(10))
-def test_verdicts_hold_for_a_fresh_seed(draw):
-    seed = secrets.randbits(31)
-    referee = Referee(seed=seed)
-    report = referee.judge(THEOREM)
-    print(f"\nseed {seed}: {report.provenance.seconds:.0f} s. {report.headline}")
+def test_verdict_and_false_variants_hold_for_a_fresh_seed(fresh_referee):
+    report = fresh_referee.judge(THEOREM)
+    seed = report.provenance.seed
     assert (report.verdict, report.conditional) == ("pass", True), seed
     for name, (bound, _) in FALSE_VARIANTS.items():
-        assert referee.judge(THEOREM.with_bound(bound)).verdict == "fail", (seed, name)
+        assert fresh_referee.judge(THEOREM.with_bound(bound)).verdict == "fail", (seed, name)

@@ -83,6 +83,8 @@ def _behind_a_bar(work: Sequence[Any], title: str) -> Iterator[Any]:
     progress = _progress()
     task = progress.add_task(title, total=len(work))
     progress.start()
+    # An error or Ctrl-C leaves this generator open, and the bars would cover the message.
+    click.get_current_context().call_on_close(progress.stop)
     try:
         for item in work:
             yield item

@@ -5,12 +5,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 
-from sympy import Basic, Expr, Rational, S, Symbol
+from sympy import Basic, Expr, Limit, Rational, S, Symbol
+from sympy.core.function import AppliedUndef
 
 from icl_verify.errors import InputError, unknown_name
 from icl_verify.theory.claims import AtMostOrder, SameOrder
 from icl_verify.theory.expressions import unfold
 from icl_verify.theory.statement import Statement
+from icl_verify.theory.summary import definitions
 from icl_verify.theory.typeset import as_text
 
 _HIDDEN_CONSTANT = Symbol("C", positive=True)
@@ -23,6 +25,8 @@ Point = dict[Symbol, Expr]
 class Evaluation:
     value: float
     terms: dict[str, float]  # they add up to the value
+    lhs: float | None  # where the left side is a formula too, and all its symbols are given
+    where: dict[str, float]  # the named functions and defined symbols
     assumed: tuple[str, ...]  # constants that were taken as 1
     unused: tuple[str, ...]  # symbols of the paper that this statement does not have
     unchecked: tuple[str, ...]  # hypotheses that need a value which was not given
@@ -43,7 +47,13 @@ def evaluate(statement: Statement, values: Mapping[str, Fraction | float]) -> Ev
     ]
     point |= dict.fromkeys(assumed, S.One)
     require_hypotheses(statement, point)
-    if missing := sorted(symbol.name for symbol in bound.free_symbols - point.keys()):
+    missing = sorted(symbol.name for symbol in bound.free_symbols - point.keys())
+    if bound.atoms(AppliedUndef) or not all(name.isidentifier() for name in missing):
+        raise InputError(
+            f"The right side of {statement.label} is not a formula in numbers alone.\n"
+            f"Read it with: icl-verify show {statement.label}"
+        )
+    if missing:
         raise InputError(
             f"{statement.name} needs a value for {', '.join(missing)}. Add, say, {missing[0]}=10."
         )
@@ -51,6 +61,14 @@ def evaluate(statement: Statement, values: Mapping[str, Fraction | float]) -> Ev
         value=_number(statement, bound, point),
         terms={
             name: _number(statement, scale * term, point) for name, term in statement.terms.items()
+        },
+        lhs=_left_side(statement, point),
+        where={
+            str(each.lhs.func if each.lhs.is_Function else each.lhs): _number(
+                statement, unfold(each.lhs), point
+            )
+            for each in definitions(statement)
+            if each.lhs.free_symbols <= point.keys() - set(assumed)
         },
         assumed=tuple(symbol.name for symbol in assumed),
         unused=unused,
@@ -108,6 +126,14 @@ def _apply_definitions(statement: Statement, point: Point) -> None:
     for symbol, meaning in statement.where.items():
         if symbol not in point and meaning.free_symbols <= point.keys():
             point[symbol] = unfold(meaning).xreplace(point)
+
+
+def _left_side(statement: Statement, point: Point) -> float | None:
+    lhs = unfold(statement.formula.lhs)
+    if not lhs.free_symbols <= point.keys():
+        return None
+    given = lhs.xreplace({symbol: point[symbol] for symbol in lhs.free_symbols})
+    return _number(statement, given.doit() if isinstance(given, Limit) else given, {})
 
 
 def _number(statement: Statement, expression: Expr, point: Point) -> float:

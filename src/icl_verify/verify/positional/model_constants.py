@@ -147,5 +147,5 @@ def _tolerance(statement: Statement, setup: Setup) -> Evidence:
         yield sweep_trial(replace(statement, claim=claim), sweep, measure, subject=SUBJECT)
     yield Method(
         SUBJECT,
-        "r* is a sum over the t examples. This model misses Eq. 13, so the row does not decide.",
+        "r* is a sum over the t examples. The lemma assumes Eq. 13, so this row is context.",
     )

@@ -44,7 +44,8 @@ def inequality(
 
 def _is(outcome: Any, formulas: list[Any], seconds: float) -> bool:
     solver = z3.SolverFor("QF_NRA")
-    solver.set(timeout=max(1, int(seconds * 1000)))
+    # Left to itself, z3 takes Ctrl-C to mean "unknown", and the run would carry on.
+    solver.set(timeout=max(1, int(seconds * 1000)), ctrl_c=False)
     solver.add(*formulas)
     return bool(solver.check() == outcome)
 

@@ -60,6 +60,8 @@ def render_evaluation(statement: Statement, result: Evaluation) -> Group:
             labelled((f"  {name}", f"{value:.6g}") for name, value in result.terms.items())
         )
     remarks = {
+        "The left side is": [] if result.lhs is None else [f"{result.lhs:.6g}"],
+        "Where": [f"{name} = {value:.7g}" for name, value in result.where.items()],
         "Taken as 1": result.assumed,
         "Not in this statement, so unused": result.unused,
         "Not checked, for want of a value": result.unchecked,
