@@ -296,3 +296,24 @@ def test_every_verdict_holds_for_a_fresh_seed(fresh_referee):
             report.provenance.seed,
             report.headline,
         )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("preset", "settings"), [("standard", {}), ("paper", {"steps": 20, "trained_t": (6, 15, 30)})]
+)
+def test_the_larger_presets_agree(preset, settings):
+    report = Referee(preset=preset, settings=settings).judge("theorem 4.4")
+    print(f"\n{preset}: {report.provenance.seconds:.0f} s. {report.headline}")
+    assert (report.verdict, report.conditional) == ("pass", True)
+
+
+def test_a_headline_names_the_reading_that_was_proved(referee):
+    assert (
+        referee.judge("lemma B.3").headline == "Lemma B.3 is proved on balls of radius at least ε."
+    )
+
+
+def test_a_claim_between_the_known_bounds_is_undecided(referee):
+    between = find("lemma 4.2").with_bound(s.D * log(s.D_t / eps))
+    assert referee.judge(between).verdict == "inconclusive"

@@ -34,5 +34,5 @@ def find(label: str, paper: str | None = None) -> Statement:
 
 def _nearest(wanted: str, known: list[Statement]) -> str | None:
     labels = {each.label.lower(): each.label for each in known}
-    closest = get_close_matches(wanted, labels, n=1, cutoff=0.3)
+    closest = get_close_matches(wanted, labels, n=1, cutoff=0.5)
     return labels[closest[0]] if closest else None

@@ -26,6 +26,7 @@ class Case:
     """A way to write a statement's quantities as formulas in some unknowns.
 
     covers   "all" if a proof here is a proof of the statement; "some" for a family of examples
+    subject  what the headline says that it was judged on
     gap      for a step of the proof: what it means if the step fails
     """
 
@@ -34,6 +35,7 @@ class Case:
     assuming: Sequence[Boolean] = ()
     covers: Literal["all", "some"] = "some"
     role: Role = Role.DECIDING
+    subject: str = ""
     gap: str | None = None
 
 
@@ -57,7 +59,7 @@ def judge_case(statement: Statement, case: Case, seed: int, claim: Claim | None 
     )
     if finding.basis is Basis.PROVED and case.covers == "some":
         finding = replace(finding, basis=Basis.MEASURED, detail="it holds throughout this family")
-    return replace(finding, name=case.name, role=case.role, gap=case.gap)
+    return replace(finding, name=case.name, role=case.role, subject=case.subject, gap=case.gap)
 
 
 def judge_between(
@@ -69,7 +71,9 @@ def judge_between(
         if finding.verdict is wanted:
             return finding
     detail = "the claim falls between what is known from above and from below"
-    return replace(_finding(Verdict.INCONCLUSIVE, detail), name=envelope.name, role=envelope.role)
+    return replace(
+        finding, verdict=Verdict.INCONCLUSIVE, basis=Basis.MEASURED, detail=detail, evidence=None
+    )
 
 
 def judge_claim(

@@ -27,12 +27,19 @@ _VOLUMES = (
     "Taken as known, by comparing volumes: a ball of radius R in d dimensions has a covering "
     "number between (R/ε)^d and (1 + 2R/ε)^d."
 )
+_SMALL = "small diameters"
 _R, _a, _b = (Symbol(name, positive=True) for name in "Rab")
 
 
 def ball(statement: Statement, setup: Setup) -> Evidence:
     def case(name: str, count: Expr) -> Case:
-        return Case(name, {covering_number: count, V: _R**d}, [eps <= _R], covers="all")
+        return Case(
+            name,
+            {covering_number: count, V: _R**d},
+            [eps <= _R],
+            covers="all",
+            subject="balls of radius at least ε",
+        )
 
     fewest, most = (_R / eps) ** d, (1 + 2 * _R / eps) ** d
     name = "the upper bound"
@@ -64,7 +71,7 @@ def parameter_space(statement: Statement, setup: Setup) -> Evidence:
     yield judge_between(
         statement,
         Case("a ball of diameter D_t", a_ball),
-        Case("every set of diameter D_t", any_set, covers="all"),
+        Case("every set of diameter D_t", any_set, covers="all", subject="radii up to D_t"),
         setup.seed,
     )
     unrestricted = replace(statement, assuming={"a positive radius": eps > 0})
@@ -75,10 +82,12 @@ def parameter_space(statement: Statement, setup: Setup) -> Evidence:
 
 
 def entropy_integral(statement: Statement, setup: Setup) -> Evidence:
-    as_used = Case("small D_t, at K = 3", {K: S(3)})
-    yield judge_between(statement, as_used, Case("small D_t", covers="all"), setup.seed)
+    as_used = Case("K = 3", {K: S(3)}, subject=_SMALL)
+    yield judge_between(
+        statement, as_used, Case("every K", covers="all", subject=_SMALL), setup.seed
+    )
     for name, claim in statement.also.items():
-        case = Case(name, assuming=[r < t], covers="all")
+        case = Case(name, assuming=[r < t], covers="all", subject=_SMALL)
         yield judge_case(replace(statement, assuming={}), case, setup.seed, claim)
     up_to_one = replace(statement, assuming={"a positive logarithm": D_t < 1})
     yield judge_case(
