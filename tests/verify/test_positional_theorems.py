@@ -35,7 +35,15 @@ FALSE_VARIANTS = {
     "m^-1": (THEOREM.bound / sqrt(m), "m"),
     "t^-1": (POSITIONAL + POSITIONAL_ATTACK + CONTENT / sqrt(t), "t"),
     "no positional term": (CONTENT, "t, encoding term"),
-    "no clean positional term": (POSITIONAL_ATTACK + CONTENT, "d, encoding term"),
+    "no clean positional term": (POSITIONAL_ATTACK + CONTENT, "t, encoding term"),
+    "no d in the positional term": (
+        POSITIONAL / sqrt(d) + POSITIONAL_ATTACK + CONTENT,
+        "d, encoding term",
+    ),
+    "m^-1 in the eps part": (
+        POSITIONAL + POSITIONAL_ATTACK / sqrt(m) + CONTENT,
+        "eps, on the queries",
+    ),
     "no eps part": (POSITIONAL + CONTENT, "eps, on the queries"),
     "no Phi": (THEOREM.formula.rhs.replace(Phi, lambda *_: 1), "Phi, eps on the context"),
     "root of Phi": (
