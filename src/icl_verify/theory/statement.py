@@ -12,6 +12,11 @@ from icl_verify.theory.claims import Claim, InWords
 from icl_verify.theory.expressions import additive_terms, unfold
 
 
+def capitalised(text: str) -> str:
+    """Unlike str.capitalize, this leaves the C of "lemma C.1" alone."""
+    return text[:1].upper() + text[1:]
+
+
 class Notation(NamedTuple):
     """What a symbol means, and how the paper writes it where that differs from its name."""
 
@@ -103,7 +108,7 @@ class Statement:
     @property
     def name(self) -> str:
         """The label as it starts a sentence."""
-        return self.label[:1].upper() + self.label[1:]
+        return capitalised(self.label)
 
     @property
     def formula(self) -> Claim:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
+from icl_verify.theory.statement import capitalised
 from icl_verify.theory.summary import Summary
 
 FORMAT = 1  # of a saved report
@@ -133,7 +134,7 @@ class Caveat:
     @property
     def sentence(self) -> str:
         """The note, led by its statement unless it names that itself."""
-        name = self.statement[:1].upper() + self.statement[1:]
+        name = capitalised(self.statement)
         return self.note if self.note.startswith(name) else f"{name}. {self.note}"
 
 

@@ -48,12 +48,13 @@ def sweep_trial(
     statement: Statement, sweep: Sweep, measure: Callable[[Point], Array], *, subject: str = ""
 ) -> Trial | Finding:
     """`measure` gives the independent repeats at a point. Points outside are skipped."""
-    grid = [x for x in sweep.grid if not statement.broken_hypotheses(sweep.point(x))]
-    samples = [measure(sweep.point(x)) for x in grid]
+    points = {x: sweep.point(x) for x in sweep.grid}
+    grid = [x for x in sweep.grid if not statement.broken_hypotheses(points[x])]
+    samples = [measure(points[x]) for x in grid]
     trial = rate_trial(
         grid,
         np.stack(samples, axis=1) if grid else np.empty((0, 0)),
-        [_bound_at(statement, sweep.point(x)) for x in grid],
+        [_bound_at(statement, points[x]) for x in grid],
         variable=sweep.variable.name,
         toward_zero=sweep.toward_zero,
         two_sided=isinstance(statement.formula, SameOrder),

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 from rich.console import Group, RenderableType
 from rich.text import Text
 
+from icl_verify.theory.statement import capitalised
 from icl_verify.verify.finding import (
     Effect,
     Exponent,
@@ -20,12 +22,13 @@ from icl_verify.verify.finding import (
 )
 from icl_verify.verify.render.parts import (
     bullets,
-    capitalised,
     labelled,
     section,
     table,
     verdict_text,
 )
+
+_Evidence = TypeVar("_Evidence")
 
 _CURVES_SHOWN = 3
 _IN_TABLES = Exponent | Effect | Tail | ProofStep
@@ -78,8 +81,12 @@ def _interval(bounds: tuple[float, float] | None, form: str) -> str:
     return f"{bounds[0]:{form}} to {bounds[1]:{form}}" if bounds else ""
 
 
+def _having(kind: type[_Evidence], findings: Sequence[Finding]) -> list[tuple[Finding, _Evidence]]:
+    return [(each, each.evidence) for each in findings if isinstance(each.evidence, kind)]
+
+
 def _exponents(findings: Sequence[Finding]) -> Iterator[RenderableType]:
-    rows = [(each, each.evidence) for each in findings if isinstance(each.evidence, Exponent)]
+    rows = _having(Exponent, findings)
     if not rows:
         return
     grid = table("exponent in", "claimed>", "fitted>", "95% interval>", "verdict")
@@ -102,7 +109,7 @@ def _exponents(findings: Sequence[Finding]) -> Iterator[RenderableType]:
 
 
 def _effects(findings: Sequence[Finding]) -> Iterator[RenderableType]:
-    rows = [(each, each.evidence) for each in findings if isinstance(each.evidence, Effect)]
+    rows = _having(Effect, findings)
     if not rows:
         return
     grid = table("effect", "size>", "95% interval>", "verdict")
@@ -116,7 +123,7 @@ def _effects(findings: Sequence[Finding]) -> Iterator[RenderableType]:
 
 
 def _tails(findings: Sequence[Finding]) -> Iterator[RenderableType]:
-    rows = [(each, each.evidence) for each in findings if isinstance(each.evidence, Tail)]
+    rows = _having(Tail, findings)
     if not rows:
         return
     grid = table("share of draws that fail", "allowed>", "95% interval>", "verdict")
@@ -131,7 +138,7 @@ def _tails(findings: Sequence[Finding]) -> Iterator[RenderableType]:
 
 
 def _steps(findings: Sequence[Finding]) -> Iterator[RenderableType]:
-    rows = [(each, each.evidence) for each in findings if isinstance(each.evidence, ProofStep)]
+    rows = _having(ProofStep, findings)
     if not rows:
         return
     grid = table("step", "by", "verdict", "basis")
@@ -178,9 +185,9 @@ def _curves(findings: Sequence[Finding]) -> Iterator[RenderableType]:
     """The points of the first few deciding sweeps, with any that failed first."""
     deciding = [each for each in findings if each.role is Role.DECIDING]
     deciding.sort(key=lambda each: each.verdict is not Verdict.FAIL)
-    fits = [(each.name, each.evidence) for each in deciding if isinstance(each.evidence, Exponent)]
+    fits = [(each.name, fit) for each, fit in _having(Exponent, deciding) if fit.points]
     curves = []
-    for name, fit in [(name, fit) for name, fit in fits if fit.points][:_CURVES_SHOWN]:
+    for name, fit in fits[:_CURVES_SHOWN]:
         # Longer grids are thinned to what fits in 80 columns; --json has every point.
         points = fit.points[:: -(-len(fit.points) // 7)]
         grid = table(name, *(f"{each.x:g}{'*' * each.held_out}>" for each in points))

@@ -4,11 +4,11 @@ import re
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from icl_verify.theory.statement import Paper
+from icl_verify.theory.statement import Paper, capitalised
 from icl_verify.theory.summary import Summary
 from icl_verify.verify.finding import Family, Finding, Mark, ProofStep, Report, Role, Verdict
 from icl_verify.verify.render.overview import tally
-from icl_verify.verify.render.parts import capitalised, verdict_words
+from icl_verify.verify.render.parts import verdict_words
 
 _WIDTH = 100
 

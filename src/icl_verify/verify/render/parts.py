@@ -15,10 +15,6 @@ from icl_verify.verify.finding import Mark, Verdict
 COLOURS = {Verdict.PASS: "green", Verdict.FAIL: "red", Verdict.INCONCLUSIVE: "yellow", None: "dim"}
 
 
-def capitalised(text: str) -> str:
-    return text[:1].upper() + text[1:]
-
-
 def verdict_words(verdict: Verdict | None, conditional: bool = False) -> str:
     return f"{verdict} (conditional)" if conditional else str(verdict or "no verdict")
 

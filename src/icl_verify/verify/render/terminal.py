@@ -7,12 +7,12 @@ from rich.panel import Panel
 from rich.text import Text
 from rich.tree import Tree
 
+from icl_verify.theory.statement import capitalised
 from icl_verify.verify.finding import Report, Support
 from icl_verify.verify.render.evidence import evidence_sections
 from icl_verify.verify.render.parts import (
     COLOURS,
     bullets,
-    capitalised,
     section,
     statement_body,
     verdict_text,
