@@ -10,7 +10,7 @@ from icl_verify.cli import judging
 from icl_verify.theory import find, statements
 from icl_verify.verify.render.markdown import to_markdown
 
-PAGE = Path(__file__).parents[1] / "docs" / "he-xing.md"
+DOCS = Path(__file__).parents[1] / "docs"
 
 
 @pytest.fixture(autouse=True)
@@ -25,7 +25,7 @@ def saved(run):
 
 def against(run, folder, reports, flags="", encoding="utf-8"):
     (folder / "saved.json").write_text(json.dumps(reports), encoding=encoding)
-    return run(f"all {flags} --baseline", folder / "saved.json")
+    return run(f"all --paper he-xing {flags} --baseline", folder / "saved.json")
 
 
 def test_one_table_has_every_statement(run, referee):
@@ -109,13 +109,21 @@ def test_a_bad_baseline_is_refused_before_any_work(run, tmp_path, content, cause
     assert (status, out, cause in err) == (2, "", True)
 
 
-def test_the_manuals_page_has_todays_verdicts(run, tmp_path):
+@pytest.mark.parametrize("paper", ["he-xing", "song"])
+def test_the_manuals_page_has_todays_verdicts(run, tmp_path, paper):
     def outline(page):
-        lines = page.read_text(encoding="utf-8").splitlines()
+        # Measured figures may differ in their last digit from one machine to another.
+        lines = page.read_text(encoding="utf-8").partition("## Measurements")[0].splitlines()
         return [each for each in lines if each.startswith(("|", "#", "    "))]
 
-    run("all --paper he-xing --markdown", tmp_path / "page.md")
-    assert outline(tmp_path / "page.md") == outline(PAGE)
+    run(f"all --paper {paper} --markdown", tmp_path / "page.md")
+    assert outline(tmp_path / "page.md") == outline(DOCS / f"{paper}.md")
+
+
+def test_without_a_paper_both_are_judged(run):
+    reports = json.loads(run("all --json").out, parse_constant=pytest.fail)
+    assert [each["statement"] for each in reports] == [each.label for each in statements()]
+    assert {each["paper"] for each in reports} == {"he-xing", "song"}
 
 
 def test_a_title_stays_text_in_markdown(referee):

@@ -10,7 +10,8 @@ from icl_verify.settings import Word, split_assignments
 
 @click.command()
 @click.argument(
-    "measurement", type=click.Choice(["gap", "rademacher", "sigma-min"], case_sensitive=False)
+    "measurement",
+    type=click.Choice(["gap", "rademacher", "sigma-min", "single-index"], case_sensitive=False),
 )
 @common.set_option
 @common.seed_option
@@ -27,9 +28,10 @@ def simulate(
     """Measure one quantity, with no theorem.
 
     \b
-    gap         generalisation gap of trained transformers, clean and attacked
-    rademacher  empirical Rademacher complexity; --set class=linear or class=transformer
-    sigma-min   smallest singular value of a Gaussian context
+    gap           generalisation gap of trained transformers, clean and attacked
+    rademacher    empirical Rademacher complexity; --set class=linear or class=transformer
+    sigma-min     smallest singular value of a Gaussian context
+    single-index  in-context risk of a pretrained transformer, or of a baseline
 
     Every combination of the settings is run. The table lists them all, with their values.
     """

@@ -17,6 +17,11 @@ from icl_verify.simulate.models.one_layer import ENCODINGS
 from icl_verify.simulate.rademacher.linear import LinearComplexity
 from icl_verify.simulate.rademacher.transformer import TransformerComplexity
 from icl_verify.simulate.randomness import DESIGNS
+from icl_verify.simulate.single_index.baselines import Baseline
+from icl_verify.simulate.single_index.exam import Exam
+from icl_verify.simulate.single_index.ideal import IdealAttention
+from icl_verify.simulate.single_index.pretraining import STAGE_ONES, Pretraining
+from icl_verify.simulate.single_index.tasks import Family
 from icl_verify.simulate.spectra import ContextSpectrum
 
 Row = dict[str, Any]
@@ -97,6 +102,26 @@ def _spectrum_rows(lab: Lab, chosen: Row, settings: Settings, seed: int) -> Iter
     }
 
 
+def _single_index_rows(lab: Lab, chosen: Row, settings: Settings, seed: int) -> Iterator[Row]:
+    family = Family(**{name: chosen[name] for name in ("r", "P", "d", "tau")})
+    lengths, learner = tuple(sorted(settings["N_star"])), chosen["learner"]
+    for repeat in range(chosen["seeds"]):
+        exam = Exam(family=family, lengths=lengths, seed=seed, repeat=repeat)
+        if learner == "transformer":
+            names = ("m", "stage_one", "T1", "N1", "T2", "N2", "contexts", "ridge")
+            runs = [lab.run(Pretraining(exam=exam, **{name: chosen[name] for name in names}))]
+        elif learner == "ideal":
+            runs = [lab.run(IdealAttention(exam=exam))]
+        else:
+            runs = [lab.run(Baseline(learner=learner, exam=exam, length=n)) for n in lengths]
+        excess, error = (
+            np.concatenate([run[name] for run in runs]) for name in ("excess", "error")
+        )
+        for index, length in enumerate(lengths):
+            scores = {"risk": excess[index] + family.tau, "error": error[index]}
+            yield chosen | {"N_star": length, "seed": repeat} | scores
+
+
 _OF = (Word(("function", "loss")), ("function",))
 
 MEASUREMENTS = {
@@ -158,6 +183,27 @@ MEASUREMENTS = {
             "contexts": (Number(1, 1e7, whole=True), (ContextSpectrum.contexts,)),
         },
         _spectrum_rows,
+    ),
+    "single-index": Measurement(
+        {
+            "learner": (Word(("transformer", "ideal", "kernel", "two-layer")), ("transformer",)),
+            "r": (Number(1, 32, whole=True), (2, 3)),
+            "P": (Number(2, 6, whole=True), (Family.P,)),
+            "d": (_DIMENSION, (Family.d,)),
+            "tau": (Number(0, 10), (Family.tau,)),
+            "N_star": (Number(1, 65_536, whole=True), (16, 64, 256, 1024)),
+            "m": (Number(2, 4096, whole=True), (Pretraining.m,)),
+            "stage_one": (Word(STAGE_ONES), (Pretraining.stage_one,)),
+            "T1": (Number(1, 1e8, whole=True), (Pretraining.T1,)),
+            "N1": (Number(1, 65_536, whole=True), (Pretraining.N1,)),
+            "T2": (Number(1, 1e7, whole=True), (Pretraining.T2,)),
+            "N2": (Number(1, 65_536, whole=True), (Pretraining.N2,)),
+            "contexts": (Number(1, 1e7, whole=True), (Pretraining.contexts,)),
+            "ridge": (Number(1e-9, 1e9), (Pretraining.ridge,)),
+            "seeds": (_SEEDS, (3,)),
+        },
+        _single_index_rows,
+        together=("N_star",),
     ),
 }
 

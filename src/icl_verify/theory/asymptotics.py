@@ -21,7 +21,7 @@ def _factor_exponent(factor: Expr, x: Symbol, toward: Expr) -> Expr:
     base, power = factor.as_base_exp()
     if power.has(x):
         base, power = factor, S.One
-    return power * limit(x * base.diff(x) / base, x, toward)
+    return power * limit(x * base.diff(x) / base, x, toward).cancel()
 
 
 def without_constants(product: Expr) -> Expr:

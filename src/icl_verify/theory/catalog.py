@@ -3,10 +3,10 @@
 from difflib import get_close_matches
 
 from icl_verify.errors import InputError
-from icl_verify.theory import positional
+from icl_verify.theory import positional, single_index
 from icl_verify.theory.statement import Statement
 
-_PAPERS = {positional.PAPER.key: positional.STATEMENTS}
+_PAPERS = {each.PAPER.key: each.STATEMENTS for each in (positional, single_index)}
 
 
 def statements(paper: str | None = None) -> list[Statement]:

@@ -41,6 +41,12 @@ class AtMostOrder(Claim):
     text, latex, relation = "≲", r"\lesssim", "<~"
 
 
+class AtLeastOrder(Claim):
+    """lhs >= c rhs, for some positive constant c that the claim leaves free."""
+
+    text, latex, relation = "≳", r"\gtrsim", ">~"
+
+
 class SameOrder(Claim):
     """Each side is at most a constant times the other."""
 

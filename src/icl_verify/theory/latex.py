@@ -1,5 +1,7 @@
 """Exports statements as LaTeX. The output needs amsmath and amssymb."""
 
+from sympy import log
+
 from icl_verify.theory.claims import Claim, InWords
 from icl_verify.theory.statement import Paper, Statement
 from icl_verify.theory.summary import definitions
@@ -30,6 +32,7 @@ def to_latex(statement: Statement) -> str:
     clauses = [
         f"{word} " + ", ".join(f"${as_latex(each, paper)}$" for each in formulas)
         for word, formulas in (
+            ("up to powers of", [log(each) for each in statement.up_to_logs]),
             ("with probability at least", chance),
             ("where", definitions(statement)),
             ("provided that", list(statement.assuming.values())),

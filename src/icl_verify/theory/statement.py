@@ -34,6 +34,25 @@ class Paper:
     notation: Mapping[Symbol, Notation]  # in the order that factors of a product are written
 
 
+class Glossary(dict[Symbol, Notation]):
+    """Makes a paper's symbols, and keeps their notation in the order that they were made."""
+
+    def symbol(
+        self, name: str, meaning: str, text: str = "", latex: str = "", **domain: bool
+    ) -> Symbol:
+        """`name` is what the command line takes. It is positive unless `domain` says more."""
+        symbol = Symbol(name, **(domain or {"positive": True}))
+        self[symbol] = Notation(meaning, text or None, latex or None)
+        return symbol
+
+    def count(self, name: str, meaning: str, text: str = "", latex: str = "") -> Symbol:
+        return self.symbol(name, meaning, text, latex, positive=True, integer=True)
+
+    def quantity(self, name: str, latex: str, meaning: str) -> Symbol:
+        """Something that is measured, not chosen. Its name is how it prints."""
+        return self.symbol(name, meaning, latex=latex, real=True)
+
+
 @dataclass(frozen=True)
 class Step:
     """One line of a proof. In the bound so far, the claim's left side gives way to its right side.
@@ -74,6 +93,7 @@ class Statement:
     given        hypotheses in words
     where        what some symbols stand for
     constants    symbols that the statement leaves free; they count as 1 unless given
+    up_to_logs   symbols whose logarithms, to any power, a soft-O claim leaves out
     limits       where each variable of an order-of-magnitude claim is headed
     rests_on     the statements that its proof uses
     proof        that proof, step by step
@@ -92,6 +112,7 @@ class Statement:
     given: Sequence[str] = ()
     where: Mapping[Symbol, Expr] = field(default_factory=dict)
     constants: Sequence[Symbol] = ()
+    up_to_logs: Sequence[Symbol] = ()
     limits: Mapping[Symbol, Expr] = field(default_factory=dict)
     rests_on: Sequence["Statement"] = ()
     proof: Proof | None = None

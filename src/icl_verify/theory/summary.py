@@ -38,10 +38,12 @@ def definitions(statement: Statement) -> list[Claim]:
 def summarise(statement: Statement) -> Summary:
     paper, claim = statement.paper, statement.claim
     hypotheses = [f"{as_text(each, paper)}  ({name})" for name, each in statement.assuming.items()]
+    logs = ", ".join(f"log {as_text(each, paper)}" for each in statement.up_to_logs)
+    soft = f", up to powers of {logs}" if logs else ""
     return Summary(
         title=statement.title,
         source=", ".join(filter(None, [paper.authors if paper else "", statement.source])),
-        claim=as_text(claim, paper) if isinstance(claim, Claim) else claim.text,
+        claim=as_text(claim, paper) + soft if isinstance(claim, Claim) else claim.text,
         also=tuple(f"{as_text(each, paper)}  ({name})" for name, each in statement.also.items()),
         probability=None
         if statement.probability is None

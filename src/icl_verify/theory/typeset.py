@@ -3,7 +3,20 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sympy import Add, Basic, Expr, Integral, Mul, Pow, Rational, S, Symbol, default_sort_key, log
+from sympy import (
+    Add,
+    Basic,
+    Expr,
+    Integral,
+    Mul,
+    Pow,
+    Rational,
+    S,
+    Sum,
+    Symbol,
+    default_sort_key,
+    log,
+)
 from sympy.core.relational import Relational
 from sympy.printing.latex import LatexPrinter
 from sympy.printing.printer import Printer
@@ -79,11 +92,11 @@ class _Layout(Printer):
             bottom += [S(coefficient.q)] if coefficient.q != 1 else []
         for factor in [*numbers, *Mul.make_args(rest)]:
             base, power = factor.args if factor.is_Pow else (factor, S.One)
-            if isinstance(factor, NamedFunction | Terms | Integral):
+            if isinstance(factor, NamedFunction | Terms | Integral | Sum):
                 trailing.append(factor)
             elif abs(power) == S.Half:
                 (top_rooted if power > 0 else bottom_rooted).append(base)
-            elif power.is_number and power.is_negative:
+            elif power.is_negative:
                 bottom.append(base**-power)
             elif factor != 1:
                 top.append(factor)
@@ -106,7 +119,7 @@ class _Layout(Printer):
         return self.fraction(*sides, simple)
 
     def _print_Pow(self, power: Pow) -> str:
-        if power.exp.is_number and (power.exp.is_negative or power.exp == S.Half):
+        if power.exp.is_negative or power.exp == S.Half:
             return self._print_Mul(power)
         is_simple = power.base.is_Symbol or (power.base.is_Integer and power.base > 0)
         base = self._print(power.base)
@@ -161,6 +174,14 @@ class _Text(_Layout, StrPrinter):
     def _print_Integral(self, integral: Integral) -> str:
         variable, low, high = map(self._print, integral.limits[0])
         return f"∫[{low}, {high}] {self._factor(integral.function)} d{variable}"
+
+    def _print_Sum(self, total: Expr) -> str:
+        index, low, high = map(self._print, total.limits[0])
+        return f"Σ[{index} = {low}..{high}] {self._factor(total.function)}"
+
+    def _print_factorial(self, call: Expr) -> str:
+        inside = self._print(call.args[0])
+        return f"{inside if call.args[0].is_Atom else self.bracket(inside)}!"
 
     def _print_Relational(self, relation: Relational) -> str:
         sign = {"<=": "≤", ">=": "≥", "==": "=", "!=": "≠"}.get(relation.rel_op, relation.rel_op)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from icl_verify.settings import Settings
 from icl_verify.theory.statement import Statement
-from icl_verify.verify.finding import Caveat, Finding, Method
+from icl_verify.verify.finding import Caveat, Finding, Method, Table
 from icl_verify.verify.rules import Trial
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ class Setup:
         return self.lab.device.type if "lab" in vars(self) else "cpu"
 
 
-Evidence = Iterable[Finding | Trial | Caveat | Method]
+Evidence = Iterable[Finding | Trial | Caveat | Method | Table]
 
 # A check reads the claim from the statement that it is given, so it can judge a variant too.
 Check = Callable[[Statement, Setup], Evidence]

@@ -86,7 +86,7 @@ class Witness:
 class Family:
     family: Mapping[str, str]
     parameter: str
-    ratio: str  # left over right; it grows without bound
+    ratio: str  # of the side that should be smaller to the other; it grows without bound
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -147,6 +147,16 @@ class Method:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Table:
+    """Figures to be read side by side. They decide nothing. A row starts with its name."""
+
+    title: str
+    columns: tuple[str, ...]
+    rows: tuple[tuple[str | float, ...], ...]
+    note: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Support:
     """A statement that another rests on. Its verdict is None if it has none."""
 
@@ -183,6 +193,7 @@ class Report:
     findings: tuple[Finding, ...]
     caveats: tuple[Caveat, ...]
     methods: tuple[Method, ...]
+    tables: tuple[Table, ...] = ()
     rests_on: tuple[Support, ...]
     corrected: "Report | None" = None
     provenance: Provenance

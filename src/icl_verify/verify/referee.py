@@ -2,16 +2,17 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pkgutil import resolve_name
 from typing import Any
 
 from icl_verify import __version__
-from icl_verify.errors import InputError
+from icl_verify.errors import InputError, unknown_name
 from icl_verify.settings import DEVICES, PRESETS, Word, read_settings
 from icl_verify.theory.catalog import find, statements
 from icl_verify.theory.statement import Statement
 from icl_verify.theory.summary import summarise
-from icl_verify.verify import positional
+from icl_verify.verify import positional, single_index
 from icl_verify.verify.check import Check, Evidence, Setup
 from icl_verify.verify.finding import (
     Caveat,
@@ -21,12 +22,13 @@ from icl_verify.verify.finding import (
     Provenance,
     Report,
     Support,
+    Table,
     Verdict,
 )
 from icl_verify.verify.headline import headline
 from icl_verify.verify.rules import Trial, decide, is_loose, proof_gaps, settle, unmet_hypotheses
 
-_PAPERS = {"he-xing": positional}
+_PAPERS = {"he-xing": positional, "song": single_index}
 
 
 class Referee:
@@ -46,16 +48,16 @@ class Referee:
         track: Callable[[Sequence[Any], str], Iterable[Any]] = lambda work, title: work,
     ) -> None:
         self._given = {name: _as_typed(value) for name, value in (settings or {}).items()}
-        schema = {name: kind for paper in _PAPERS.values() for name, kind in paper.SETTINGS.items()}
-        self._setup = Setup(
+        _require_a_taker(self._given)
+        self._common = Setup(
             seed=int(seed),
             preset=Word(PRESETS).parse("preset", preset),
             device=Word(DEVICES).parse("device", device),
-            settings=read_settings(self._given, schema),
             track=track,
         )
-        if self._setup.device == "cuda":
-            _ = self._setup.lab  # a missing GPU is reported before any work is done
+        if self._common.device == "cuda":
+            _ = self._common.lab  # a missing GPU is reported before any work is done
+        self._setups: dict[str, Setup] = {}
         self._reports: dict[Statement, Report] = {}
 
     def judge(self, statement: Statement | str) -> Report:
@@ -67,11 +69,43 @@ class Referee:
         return self._reports[statement]
 
     def judge_all(self, paper: str | None = None) -> list[Report]:
-        """The reports on every built-in statement, or on those of one paper."""
-        return [self.judge(each) for each in self._setup.track(statements(paper), "Statements")]
+        """The reports on every built-in statement, or on those of one paper.
+
+        Papers give one letter different meanings. So without `paper`, each setting goes to the
+        first paper that has it.
+        """
+        judges = {} if paper else self._one_to_a_paper()
+        return [
+            judges.get(each.paper.key if each.paper else "", self).judge(each)
+            for each in self._common.track(statements(paper), "Statements")
+        ]
+
+    def _one_to_a_paper(self) -> dict[str, "Referee"]:
+        """A referee for each paper that would otherwise take an earlier paper's setting."""
+        common, left, judges = self._common, dict(self._given), {}
+        for key, paper in _PAPERS.items():
+            if (self._given.keys() - left.keys()) & paper.SETTINGS.keys():
+                judges[key] = Referee(
+                    seed=common.seed,
+                    preset=common.preset,
+                    device=common.device,
+                    settings=left,
+                    track=common.track,
+                )
+            left = {name: text for name, text in left.items() if name not in paper.SETTINGS}
+        return judges
+
+    def _setup(self, statement: Statement) -> Setup:
+        """The common setup, with the settings that the statement's paper has."""
+        key = statement.paper.key if statement.paper else ""
+        if key not in self._setups:
+            schema = _PAPERS[key].SETTINGS if key in _PAPERS else {}
+            own = {name: text for name, text in self._given.items() if name in schema}
+            self._setups[key] = replace(self._common, settings=read_settings(own, schema))
+        return self._setups[key]
 
     def _report(self, statement: Statement) -> Report:
-        start = time.perf_counter()
+        start, setup = time.perf_counter(), self._setup(statement)
         is_definition = statement.kind == "definition"
         evidence = [] if is_definition else list(self._evidence(statement))
         findings = settle([each for each in evidence if isinstance(each, Finding | Trial)])
@@ -102,20 +136,21 @@ class Referee:
             findings=findings,
             caveats=tuple(dict.fromkeys([*caveats, *self._inherited(statement)])),
             methods=tuple(each for each in evidence if isinstance(each, Method)),
+            tables=tuple(each for each in evidence if isinstance(each, Table)),
             rests_on=rests_on,
             corrected=corrected,
             provenance=Provenance(
                 version=__version__,
-                seed=self._setup.seed,
-                preset=self._setup.preset,
-                device=self._setup.device_used,
+                seed=setup.seed,
+                preset=setup.preset,
+                device=setup.device_used,
                 seconds=time.perf_counter() - start,
                 settings=self._given,
             ),
         )
 
     def _evidence(self, statement: Statement) -> Evidence:
-        yield from _check_for(statement)(statement, self._setup)
+        yield from _check_for(statement)(statement, self._setup(statement))
         if statement.proof:
             from icl_verify.verify.chain import check_proof  # slow to import
 
@@ -147,6 +182,22 @@ class Referee:
             ):
                 yield Caveat(below.label, " ".join([report.headline, *_repair(report)]))
             yield from self._inherited(below)
+
+
+def _require_a_taker(given: Mapping[str, str]) -> None:
+    """Refuses a setting that no paper accepts."""
+    schemas = [paper.SETTINGS for paper in _PAPERS.values()]
+    for name, text in given.items():
+        refusals = []
+        for schema in (each for each in schemas if name in each):
+            try:
+                read_settings({name: text}, schema)
+                break
+            except InputError as error:
+                refusals.append(error)
+        else:
+            known = {each: None for schema in schemas for each in schema}
+            raise refusals[0] if refusals else unknown_name(name, known)
 
 
 def _repair(report: Report) -> list[str]:

@@ -96,6 +96,18 @@ def tagged(test: Finding | Trial, **fields: Any) -> Finding | Trial:
     return amend(test, lambda finding: replace(finding, **fields))
 
 
+def excused(test: Finding | Trial, reason: str) -> Finding | Trial:
+    """The same test, except that a failure becomes a doubt."""
+
+    def softened(finding: Finding) -> Finding:
+        if finding.verdict is not Verdict.FAIL:
+            return finding
+        detail = f"{finding.detail}, but {reason}"
+        return replace(finding, verdict=Verdict.INCONCLUSIVE, detail=detail)
+
+    return amend(test, softened)
+
+
 def proof_gaps(findings: Sequence[Finding]) -> list[Finding]:
     return [each for each in findings if each.gap and each.verdict is Verdict.FAIL]
 

@@ -37,13 +37,14 @@ def rate_trial(
     variable: str = "x",
     toward_zero: bool = False,
     two_sided: bool = False,
+    at_least: bool = False,
     eventual_exponent: float | None = None,
     tolerance: float = TOLERANCE,
 ) -> Trial | Finding:
     """Compares the slope of log E[samples] (repeats, points) with that of log `bound`.
 
     `eventual_exponent` is the bound's slope far beyond the grid, if that is known: a rate which
-    the bound will come to allow refutes nothing.
+    the bound will come to allow refutes nothing. With `at_least`, the bound is a lower one.
     """
     sign = -1 if toward_zero else 1
     order = np.argsort(sign * np.asarray(x, float))
@@ -69,13 +70,15 @@ def rate_trial(
 
     if problem := _why_no_slope(grid, measured, bounds):
         return outcome(Verdict.INCONCLUSIVE, problem)
+    if (bounds <= 0).any() and at_least:
+        return outcome(Verdict.INCONCLUSIVE, "a lower bound of 0 has no rate; narrow the grid")
     if (bounds <= 0).any():
         return _bound_not_positive(measured[:, bounds <= 0], outcome)
 
     weights = slope_weights(np.log(grid))
     fitted = log_contrast(weights, measured)
     claimed = float(np.log(bounds) @ weights)
-    constant, points = _held_out(grid, measured, bounds)
+    constant, points = _held_out(grid, measured, bounds, at_least)
     evidence = replace(
         evidence,
         claimed=claimed,
@@ -86,7 +89,7 @@ def rate_trial(
     )
     progress, ratios = sign * np.log(grid), measured / bounds
     sides = []
-    for side in (1, -1) if two_sided else (1,):
+    for side in (1, -1) if two_sided else (-1 if at_least else 1,):
         if eventual_exponent is None:
             slack, trend = 0.0, ratios
         else:
@@ -182,11 +185,13 @@ def _bound_not_positive(measured: Array, outcome: _Outcome) -> Trial:
     )
 
 
-def _held_out(grid: Array, measured: Array, bounds: Array) -> tuple[float, tuple[Point, ...]]:
-    """The least constant that covers the first half of the grid, and how it fares on the rest."""
+def _held_out(
+    grid: Array, measured: Array, bounds: Array, at_least: bool
+) -> tuple[float, tuple[Point, ...]]:
+    """The best constant that covers the first half of the grid, and how it fares on the rest."""
     means, calibrated = measured.mean(0), (len(grid) + 1) // 2
     errors = measured.std(0, ddof=1) / np.sqrt(len(measured))
-    constant = float((means / bounds)[:calibrated].max())
+    constant = float((min if at_least else max)((means / bounds)[:calibrated]))
     return constant, tuple(
         Point(
             x=float(grid[index]),

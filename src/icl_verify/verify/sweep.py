@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from sympy import Expr, Rational, Symbol, sympify
 
-from icl_verify.theory.claims import SameOrder
+from icl_verify.theory.claims import AtLeastOrder, SameOrder
 from icl_verify.theory.evaluation import Point, exact
 from icl_verify.theory.statement import Statement
 from icl_verify.theory.typeset import as_text
 from icl_verify.verify.estimates import Array
-from icl_verify.verify.finding import Exponent, Finding, Mark, Role, Verdict
-from icl_verify.verify.rules import Trial, amend
+from icl_verify.verify.finding import Exponent, Finding, Mark, Role
+from icl_verify.verify.rules import Trial, amend, excused
 from icl_verify.verify.scaling import rate_trial
 
 # How far past the grid the bound's eventual slope is read.
@@ -58,15 +58,14 @@ def sweep_trial(
         variable=sweep.variable.name,
         toward_zero=sweep.toward_zero,
         two_sided=isinstance(statement.formula, SameOrder),
+        at_least=isinstance(statement.formula, AtLeastOrder),
         eventual_exponent=_eventual_exponent(statement, sweep),
     )
-    if isinstance(trial, Trial) and sweep.variable.is_integer and max(grid) < _LEAST_COUNT:
-        detail = (
-            f"{trial.if_refuted.detail}, but a rate is a limit; extend the grid to {_LEAST_COUNT}"
-        )
-        trial = replace(
-            trial, if_refuted=replace(trial.if_refuted, verdict=Verdict.INCONCLUSIVE, detail=detail)
-        )
+    moving = [each for each in statement.up_to_logs if len({points[x].get(each) for x in grid}) > 1]
+    if moving:
+        trial = excused(trial, f"a hidden power of log {moving[0]} could explain that")
+    elif grid and sweep.variable.is_integer and max(grid) < _LEAST_COUNT:
+        trial = excused(trial, f"a rate is a limit; extend the grid to {_LEAST_COUNT}")
     fixed = {
         symbol.name: f"{value:g}" if isinstance(value, int | float) else as_text(value)
         for symbol, value in sweep.others.items()

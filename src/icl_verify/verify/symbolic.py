@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from sympy import Expr, Le, Rational, S, Symbol, powsimp
+from sympy import Expr, Le, Mul, Rational, S, Symbol, powsimp
 from sympy.logic.boolalg import Boolean
 
-from icl_verify.theory.claims import AtLeast, AtMostOrder, Claim, Equal
+from icl_verify.theory.claims import AtLeast, AtLeastOrder, AtMostOrder, Claim, Equal, SameOrder
 from icl_verify.theory.expressions import unfold
 from icl_verify.theory.statement import Paper, Statement
 from icl_verify.theory.typeset import as_text
@@ -16,9 +16,12 @@ from icl_verify.verify import prove, refute
 from icl_verify.verify.arithmetic import Point, enclose
 from icl_verify.verify.finding import Basis, Family, Finding, Mark, Role, Verdict, Witness
 from icl_verify.verify.refute.families import PARAMETER
+from icl_verify.verify.rules import reasons
 
 # With fewer points inside the hypotheses, a search had no power to refute anything.
 _FEWEST_POINTS = 200
+# Any positive power outgrows every power of a logarithm.
+_BEYOND_LOGS = Rational(1, 20)
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,7 @@ def judge_case(statement: Statement, case: Case, seed: int, claim: Claim | None 
         replace(claim, lhs=lhs, rhs=rhs),
         [*hypotheses, *case.assuming],
         constants=statement.constants,
+        up_to_logs=[each.xreplace(values) for each in statement.up_to_logs],
         paper=statement.paper,
         seed=seed,
         try_proof=case.covers == "all",
@@ -63,12 +67,15 @@ def judge_case(statement: Statement, case: Case, seed: int, claim: Claim | None 
 
 
 def judge_between(
-    statement: Statement, example: Case, envelope: Case, seed: int, claim: Claim | None = None
+    statement: Statement,
+    example: Case | None,
+    envelope: Case | None,
+    seed: int,
+    claim: Claim | None = None,
 ) -> Finding:
     """For a quantity known only within limits: `example` can refute, and `envelope` can prove."""
     for case, wanted in ((example, Verdict.FAIL), (envelope, Verdict.PASS)):
-        finding = judge_case(statement, case, seed, claim)
-        if finding.verdict is wanted:
+        if case and (finding := judge_case(statement, case, seed, claim)).verdict is wanted:
             return finding
     detail = "the claim falls between what is known from above and from below"
     return replace(
@@ -81,6 +88,7 @@ def judge_claim(
     hypotheses: Sequence[Boolean] = (),
     *,
     constants: Sequence[Symbol] = (),
+    up_to_logs: Sequence[Expr] = (),
     paper: Paper | None = None,
     seed: int = 0,
     try_proof: bool = True,
@@ -94,8 +102,14 @@ def judge_claim(
     lhs, rhs = (prove.closed_form(unfold(side), hypotheses) for side in (claim.lhs, claim.rhs))
     if lhs is None or rhs is None:
         return _finding(Verdict.INCONCLUSIVE, "an integral or limit has no confirmed closed form")
-    if isinstance(claim, AtMostOrder):
-        return _judge_order(lhs, rhs, hypotheses, constants, paper, shown or {})
+    if isinstance(claim, AtMostOrder | AtLeastOrder | SameOrder):
+        pairs = {AtMostOrder: [(lhs, rhs)], AtLeastOrder: [(rhs, lhs)]}
+        allowance = Mul(*up_to_logs) ** _BEYOND_LOGS
+        findings = [
+            _judge_order(small, large, allowance, hypotheses, constants, paper, shown or {})
+            for small, large in pairs.get(type(claim), [(lhs, rhs), (rhs, lhs)])
+        ]
+        return next(iter(reasons(findings)), findings[0])
 
     orders = [(rhs, lhs)] if isinstance(claim, AtLeast) else [(lhs, rhs)]
     if isinstance(claim, Equal):
@@ -132,6 +146,7 @@ def judge_claim(
 def _judge_order(
     lhs: Expr,
     rhs: Expr,
+    allowance: Expr,
     hypotheses: Sequence[Boolean],
     constants: Sequence[Symbol],
     paper: Paper | None,
@@ -143,7 +158,7 @@ def _judge_order(
         right, left, *assumed = (each.xreplace(ones) for each in (rhs, lhs, *hypotheses))
         is_loose = refute.diverging_family(right, left, assumed) is not None
         return replace(finding, marks=(Mark.LOOSE,) if is_loose else ())
-    family = refute.diverging_family(lhs, rhs, hypotheses, constants)
+    family = refute.diverging_family(lhs, rhs * allowance, hypotheses, constants)
     if family is None:
         return _finding(Verdict.INCONCLUSIVE, "neither a proof nor a diverging family was found")
     paths = family | {symbol: value.xreplace(family) for symbol, value in shown.items()}

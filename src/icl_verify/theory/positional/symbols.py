@@ -1,10 +1,11 @@
 """The notation of He & Xing. Factors of a product print in the order of this file."""
 
-from sympy import Function, Symbol
+from sympy import Function
 
-from icl_verify.theory.statement import Notation, Paper
+from icl_verify.theory.statement import Glossary, Paper
 
-_NOTATION: dict[Symbol, Notation] = {}
+_NOTATION = Glossary()
+_symbol, _count, _quantity = _NOTATION.symbol, _NOTATION.count, _NOTATION.quantity
 
 PAPER = Paper(
     key="he-xing",
@@ -16,23 +17,6 @@ PAPER = Paper(
     reference="AISTATS 2026, arXiv:2512.09275",
     notation=_NOTATION,
 )
-
-
-def _symbol(name: str, meaning: str, text: str = "", latex: str = "", **domain: bool) -> Symbol:
-    """`name` is what the command line takes. The symbol is positive unless `domain` says more."""
-    symbol = Symbol(name, **(domain or {"positive": True}))
-    _NOTATION[symbol] = Notation(meaning, text or None, latex or None)
-    return symbol
-
-
-def _count(name: str, meaning: str, text: str = "", latex: str = "") -> Symbol:
-    return _symbol(name, meaning, text, latex, positive=True, integer=True)
-
-
-def _quantity(name: str, latex: str, meaning: str) -> Symbol:
-    """Something that is measured, not chosen. Its name is how it prints."""
-    return _symbol(name, meaning, latex=latex, real=True)
-
 
 L_h = _symbol("L_h", "Lipschitz constant of the surrogate loss")
 L_f = _symbol("L_f", "Lipschitz constant from parameters to predictions")

@@ -7,7 +7,7 @@ power (a logarithm, a difference) counts as a variable of its own.
 """
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import z3
@@ -55,6 +55,13 @@ def dominated(
         )
         if all(_is_positive(atom, hypotheses) for each in small + large for atom in each):
             solver.add(*(z3.Or(*(size(a) <= size(b) for b in large)) for a in small))
+    for atom in filter(_is_plain_sum, list(logarithms)):
+        # A sum in a denominator stays whole. It is as large as its largest term.
+        terms = _monomials(atom, is_positive_constant)
+        if all(_is_positive(part, hypotheses) for each in terms for part in each):
+            sizes = [size(each) for each in terms]
+            solver.add(*(logarithms[atom] >= each for each in sizes))
+            solver.add(z3.Or(*(logarithms[atom] == each for each in sizes)))
     solver.add(
         *(
             value >= 0
@@ -67,6 +74,10 @@ def dominated(
 
 def _is_usable(hypothesis: Boolean) -> bool:
     return bool(hypothesis.is_Relational and hypothesis.rel_op in ("<", "<=", ">", ">="))
+
+
+def _is_plain_sum(part: Expr) -> bool:
+    return bool(part.is_Add and not any(each.could_extract_minus_sign() for each in part.args))
 
 
 def _is_positive(atom: Expr, hypotheses: Sequence[Boolean]) -> bool:
@@ -86,17 +97,21 @@ def _monomials(expression: Expr, is_constant: Callable[[Expr], bool]) -> list[_M
     """Monomials whose sum is within a constant factor of `expression`."""
     if is_constant(expression):
         return [{}]
-    if expression.is_Add and not any(each.could_extract_minus_sign() for each in expression.args):
-        return [monomial for each in expression.args for monomial in _monomials(each, is_constant)]
+    if _is_plain_sum(expression):
+        return _distinct(part for each in expression.args for part in _monomials(each, is_constant))
     if expression.is_Mul:
         factors = (_monomials(each, is_constant) for each in expression.args)
-        return [_product(each) for each in itertools.product(*factors)]
+        return _distinct(map(_product, itertools.product(*factors)))
     if expression.is_Pow and expression.exp.is_Rational:
         parts = _monomials(expression.base, is_constant)
         if len(parts) > 1 and expression.exp < 0:
             parts = [{expression.base: S.One}]
         return [{atom: power * expression.exp for atom, power in each.items()} for each in parts]
     return [{expression: S.One}]
+
+
+def _distinct(monomials: Iterable[_Monomial]) -> list[_Monomial]:
+    return list({frozenset(each.items()): each for each in monomials}.values())
 
 
 def _product(monomials: Sequence[_Monomial]) -> _Monomial:

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 from sympy import Expr, Gt, Rational, S, Symbol, exp
 from sympy.logic.boolalg import Boolean
@@ -15,6 +16,7 @@ PARAMETER = Symbol("s", positive=True, integer=True)
 _SAMPLED_AT = (10, 10**3, 10**6)
 _MOST_MOVING = 2
 _MOST_LIMITS = 5
+_SLOWEST_POWER = Rational(1, 100)
 
 _Family = dict[Symbol, Expr]
 
@@ -36,12 +38,17 @@ def diverging_family(
 
 def _families(symbols: Sequence[Symbol], hypotheses: Sequence[Boolean]) -> Iterator[_Family]:
     """One symbol moves, then two. The others rest at a simple point inside the hypotheses."""
-    positive = [Gt(symbol, 0, evaluate=False) for symbol in symbols]
-    rest = search(S.One, S.Zero, [*hypotheses, *positive]).witness or dict.fromkeys(symbols, S.One)
+    rest = _simple_point(tuple(symbols), tuple(hypotheses))
     for count in range(1, _MOST_MOVING + 1):
         for moving in itertools.combinations(symbols, count):
             for paths in itertools.product(*(_paths(each, hypotheses) for each in moving)):
                 yield {each: rest[each] for each in symbols} | dict(zip(moving, paths, strict=True))
+
+
+@cache
+def _simple_point(symbols: tuple[Symbol, ...], hypotheses: tuple[Boolean, ...]) -> _Family:
+    positive = [Gt(symbol, 0, evaluate=False) for symbol in symbols]
+    return search(S.One, S.Zero, [*hypotheses, *positive]).witness or dict.fromkeys(symbols, S.One)
 
 
 def _paths(symbol: Symbol, hypotheses: Sequence[Boolean]) -> Iterator[Expr]:
@@ -84,6 +91,9 @@ def _diverges(lhs: Expr, rhs: Expr, hypotheses: Sequence[Boolean], family: _Fami
         Gt(left, 0, evaluate=False), dict.fromkeys(left.free_symbols, S(_SAMPLED_AT[-1]))
     ):
         return False
+    # Powers alone need no limit, and SymPy is slow on high ones.
+    if prove.dominated(rhs.xreplace(family) * PARAMETER**_SLOWEST_POWER, left):
+        return True
     # Over the reals: SymPy's limits assume a continuous variable.
     x = Symbol("x", positive=True)
     ratio = (lhs / rhs).xreplace(family).xreplace({PARAMETER: x})

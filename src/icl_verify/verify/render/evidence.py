@@ -155,7 +155,7 @@ def _single_findings(findings: Sequence[Finding]) -> Iterator[RenderableType]:
         line = Text.assemble(_name(finding), ": ", _outcome(finding), f" · {finding.basis}")
         rows = [("", f"{capitalised(finding.detail)}.")]
         if isinstance(found, Family):
-            rows.append(("", f"Left over right is {found.ratio}, which has no bound."))
+            rows.append(("", f"The ratio of the sides is {found.ratio}, which has no bound."))
         elif isinstance(found, Witness) and not found.exact:
             # A searched witness is spelled out in the detail; a constructed one is not.
             numbers = (

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 
 from icl_verify.theory.statement import Paper, capitalised
 from icl_verify.theory.summary import Summary
-from icl_verify.verify.finding import Family, Finding, Mark, ProofStep, Report, Role, Verdict
+from icl_verify.verify.finding import Family, Finding, Mark, ProofStep, Report, Role, Table, Verdict
 from icl_verify.verify.render.overview import tally
-from icl_verify.verify.render.parts import verdict_words
+from icl_verify.verify.render.parts import cell, verdict_words
 
 _WIDTH = 100
 
@@ -83,12 +83,27 @@ def _blocks(paper: Paper, reports: Sequence[Report], command: str) -> Iterator[s
     ]:
         yield "## Size of the bounds"
         yield "\n".join(_paragraph(_text(each.sentence), "- ") for each in dict.fromkeys(vacuous))
+    if tables := dict.fromkeys(each for report in reports for each in report.tables):
+        yield "## Measurements"
+        yield from (block for each in tables for block in _figures(each))
+
+
+def _line(cells: Sequence[str | float]) -> str:
+    return f"| {' | '.join(_text(cell(each)) for each in cells)} |"
+
+
+def _figures(figures: Table) -> Iterator[str]:
+    yield f"### {_text(figures.title)}"
+    rule = "|---" + "|--:" * (len(figures.columns) - 1) + "|"
+    yield "\n".join([_line(figures.columns), rule, *map(_line, figures.rows)])
+    if figures.note:
+        yield _paragraph(_text(figures.note))
 
 
 def _row(report: Report) -> str:
     verdict = ", ".join([verdict_words(report.verdict, report.conditional), *report.marks])
     cells = (capitalised(report.statement), report.summary.title, verdict, report.basis or "")
-    return f"| {' | '.join(map(_text, cells))} |"
+    return _line(cells)
 
 
 def _counter_evidence(report: Report) -> list[Finding]:
@@ -132,7 +147,7 @@ def _erratum(report: Report) -> Iterator[str]:
 def _found(finding: Finding) -> str:
     name = "" if finding.name in finding.detail else f", {finding.name}"
     ratio = (
-        f" Left over right is {finding.evidence.ratio}."
+        f" The ratio of the sides is {finding.evidence.ratio}."
         if isinstance(finding.evidence, Family)
         else ""
     )

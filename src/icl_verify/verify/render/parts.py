@@ -53,6 +53,13 @@ def bullets(lines: Iterable[str | Text]) -> Table:
     return labelled(("•", line) for line in lines)
 
 
+def cell(value: str | float) -> str:
+    """A count in full, and any other number to three digits."""
+    if isinstance(value, str):
+        return value
+    return f"{value:.0f}" if isinstance(value, int) or abs(value) >= 100 else f"{value:#.3g}"
+
+
 def formula(text: str) -> Text:
     """Long formulas wrap between their terms, never inside a function's arguments."""
     return Text(text.replace(", ", ",\N{NO-BREAK SPACE}"), style="bold")

@@ -8,13 +8,15 @@ from rich.text import Text
 from rich.tree import Tree
 
 from icl_verify.theory.statement import capitalised
-from icl_verify.verify.finding import Report, Support
+from icl_verify.verify.finding import Report, Support, Table
 from icl_verify.verify.render.evidence import evidence_sections
 from icl_verify.verify.render.parts import (
     COLOURS,
     bullets,
+    cell,
     section,
     statement_body,
+    table,
     verdict_text,
 )
 
@@ -36,6 +38,7 @@ def _pages(report: Report) -> Iterator[RenderableType]:
     source = f" ({summary.source})" if summary.source else ""
     yield section(summary.title + source, statement_body(summary))
     yield from evidence_sections(report.findings)
+    yield from map(_figures, report.tables)
     if report.corrected:
         yield from _correction(report.corrected)
     if report.rests_on:
@@ -59,6 +62,14 @@ def _pages(report: Report) -> Iterator[RenderableType]:
         f" · {made.device} · {made.seconds:.0f} s",
         style="dim",
     )
+
+
+def _figures(figures: Table) -> Group:
+    first, *others = figures.columns
+    grid = table(first, *(f"{each}>" for each in others))
+    for row in figures.rows:
+        grid.add_row(*(Text(cell(each)) for each in row))
+    return section(figures.title, grid, *([Text(figures.note, style="dim")] * bool(figures.note)))
 
 
 def _correction(corrected: Report) -> Iterator[RenderableType]:

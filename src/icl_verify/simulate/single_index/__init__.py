@@ -1,0 +1,1 @@
+"""Single-index tasks, and the learners that are tried on them."""
