@@ -13,7 +13,7 @@ from rich.console import Console
 from rich.table import Table
 
 QUICK_COMMANDS = ["--help", "show theorem 4.4"]
-LONG_COMMANDS = ["theorem 4.4", "all --paper he-xing"]
+LONG_COMMANDS = ["theorem 4.4", "all --paper he-xing", "theorem 1", "all --paper song"]
 REPEATS = 5
 
 

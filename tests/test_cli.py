@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 import torch
 
-from icl_verify.theory import statements
+from icl_verify.theory import find, statements
 from icl_verify.verify import Referee, Verdict
+from icl_verify.verify import referee as referee_module
 
 EVAL = "eval theorem 4.4 t=30 d=5 m=309 r=1 d_m=1024"
 SMALL_GAP = "simulate gap --set t=6,8 --set steps=3 --set seeds=2 --set validation=20 --set width=8"
@@ -52,6 +53,12 @@ COMMAND = [sys.executable, "-m", "icl_verify"]
         ("all --baseline missing.json", "Cannot read"),
         ("all --markdown missing/page.md", "does not exist"),
         ("latex theorem 4.4 -o missing/out.tex", "does not exist"),
+        ("theorem 1 --set r=0.5", "whole number"),
+        ("theorem 1 --set r=20", "Lower r or raise d"),
+        ("theorem 1 --set m=9", "must be even"),
+        ("theorem 1 --set d=8,16", "at least 3"),
+        ("theorem 1 --paper he-xing", "no statement"),
+        ("simulate single-index --set learner=oracle", "two-layer"),
         ("simulate", "sigma-min"),
         ("simulate gap --set encoding=learned", "trainable"),
         ("simulate gap --set encoding=rotary --set width=7", "even"),
@@ -207,11 +214,31 @@ def test_simulate_gives_a_row_per_seed_and_a_table_of_means(run, tmp_path):
         ("rademacher --set t=30 --set seeds=1 --set contexts=2000", "complexity", 0.0244513),
         ("sigma-min --set t=6 --set contexts=200000", "share_below_edge", 0.107628),
         ("rademacher --set class=transformer --set t=8 --set radius=0", "complexity", 0),
+        # So few examples teach nothing, and the risk of predicting 0 is E|He_2|/sqrt(2).
+        ("single-index --set m=2 --set ridge=1e9 --set tau=0 --set T2=9", "risk", 0.6844),
     ],
 )
 def test_simulate_matches_known_values(run, line, column, expected):
     row = next(csv.DictReader(run(f"simulate {line} --csv -").out.splitlines()))
     assert float(row[column]) == pytest.approx(expected, rel=0.02)
+
+
+@pytest.mark.parametrize("learner", ["transformer", "ideal", "kernel", "two-layer"])
+def test_each_single_index_learner_gains_from_a_longer_prompt(run, learner):
+    sizes = "--set r=2 --set d=6 --set m=32 --set T2=1000 --set seeds=1 --set N_star=256,4"
+    out = run(f"simulate single-index --set learner={learner} {sizes} --csv -").out
+    short, long = csv.DictReader(out.splitlines())
+    assert (short["N_star"], long["N_star"]) == ("4", "256")
+    assert 0.1 < float(long["risk"]) < float(short["risk"]) / 1.5
+
+
+def test_a_shared_letter_goes_to_the_first_paper_unless_one_is_named(monkeypatch):
+    chosen = [find("lemma B.1"), find("lemma 21")]
+    monkeypatch.setattr(referee_module, "statements", lambda paper: chosen)
+    first, second = Referee(settings={"r": 0.5, "T2": 99}).judge_all()
+    assert first.provenance.settings["r"] == "0.5"
+    assert second.provenance.settings == {"T2": "99"}
+    assert Referee(settings={"r": 3}).judge_all("song")[1].provenance.settings == {"r": "3"}
 
 
 def test_simulate_shows_infinite_runs(run):

@@ -141,6 +141,10 @@ def test_identities(monkeypatch):
         (a, a - b, [b < a], False),
         (a, -a, [], False),
         (a**2, a, [a < 1, a > 2], False),
+        (1 / n, 1 / (n + 2), [], True),
+        (1 / a, 1 / (a + 2), [], False),
+        (a / (a + b), a / b, [], True),
+        (a / b, a / (a + b), [], False),
     ],
 )
 def test_orders_of_magnitude(lhs, rhs, hypotheses, expected):
