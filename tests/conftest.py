@@ -7,10 +7,18 @@ from icl_verify.cli import main
 from icl_verify.verify import Referee
 
 
+@pytest.fixture(scope="session", autouse=True)
+def empty_store(tmp_path_factory):
+    """No test reads or writes the user's own runs."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ICL_VERIFY_STORE", str(tmp_path_factory.mktemp("store")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def referee():
     """The quick preset as users get it. Tests share its experiments."""
-    return Referee(device="cpu")
+    return Referee(device="cpu", jobs=None)
 
 
 @pytest.fixture(scope="session", params=range(10))
@@ -18,7 +26,7 @@ def fresh_referee():
     """A seed that nothing was tuned on. A failing test prints it."""
     seed = secrets.randbits(31)
     print(f"\nseed {seed}")
-    return Referee(seed=seed)
+    return Referee(seed=seed, jobs=None)
 
 
 class Outcome(NamedTuple):

@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 import torch
@@ -246,12 +245,11 @@ def test_simulate_shows_infinite_runs(run):
 
 
 def test_a_failed_write_keeps_the_old_file_and_the_result(run, tmp_path, monkeypatch):
-    def disk_full(self, *args, **kwargs):
-        self.write_bytes(b"half")
+    def disk_full(descriptor):
         raise OSError(28, "No space left on device")
 
     (tmp_path / "old.csv").write_text("old")
-    monkeypatch.setattr(Path, "write_text", disk_full)
+    monkeypatch.setattr(os, "fsync", disk_full)
     status, out, err = run("simulate sigma-min --set t=6 --csv", tmp_path / "old.csv")
     assert (status, "median" in out, "No space left" in err) == (2, True, True)
     assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]

@@ -10,7 +10,7 @@ from icl_verify.simulate.centre import Centre
 from icl_verify.simulate.effective_weight import effective_weight
 from icl_verify.simulate.gap import TrainedGap
 from icl_verify.simulate.lab import Lab
-from icl_verify.simulate.models.one_layer import ENCODINGS
+from icl_verify.simulate.models.weights import ENCODINGS
 from icl_verify.simulate.rademacher.linear import LinearComplexity
 from icl_verify.simulate.rademacher.transformer import TransformerComplexity
 from icl_verify.simulate.randomness import normal, streams

@@ -8,7 +8,8 @@ from torch.testing import assert_close
 from icl_verify.errors import InputError
 from icl_verify.simulate.attack import attack
 from icl_verify.simulate.models.low_rank import compress
-from icl_verify.simulate.models.one_layer import ENCODINGS, initialise, textbook_forward
+from icl_verify.simulate.models.one_layer import initialise, textbook_forward
+from icl_verify.simulate.models.weights import ENCODINGS
 from icl_verify.simulate.randomness import streams
 from icl_verify.simulate.tasks import draw_prompts
 from icl_verify.simulate.training import Trainer, low_rank_backward, textbook_backward

@@ -51,7 +51,9 @@ def test_an_exact_value(statement, truth, verdict):
 def test_a_measured_rate(statement, exponent, others, verdict):
     rng = np.random.default_rng(0)
     sweep = Sweep(name="n", variable=n, grid=(16, 64, 256, 1024), others=others)
-    trial = sweep_trial(statement, sweep, lambda at: int(at[n]) ** exponent * rng.lognormal(0, 0.05, 8))
+    trial = sweep_trial(
+        statement, sweep, lambda at: int(at[n]) ** exponent * rng.lognormal(0, 0.05, 8)
+    )
     (finding,) = settle([trial])
     assert finding.verdict == verdict
 

@@ -27,7 +27,7 @@ JUDGED = [label for label, each in STATEMENTS.items() if each.kind != "definitio
 
 # Worked out from the paper, apart from this code. Every other statement with a verdict is true.
 FALSE_AS_PRINTED = {"observation phi-limit", "assumption 4.3", "proposition C.1", "lemma D.1"}
-UNSETTLED = {"lemma 4.4", "proposition 4.2"}
+UNSETTLED = {"lemma 4.4", "proposition 4.2", "observation attack-encoding-gap"}
 CONDITIONAL = {
     *(f"theorem 4.{number}" for number in range(1, 5)),
     "lemma 4.3",
@@ -93,6 +93,11 @@ FALSE_VARIANTS = [
     ("observation clean-penalty", times(sqrt(m))),  # too large is false too
     ("observation clean-penalty", times(1 / sqrt(d))),
     ("observation adversarial-penalty", putting({eps: 0})),
+    ("observation gap-falls", changing(claim=AtLeast(s.gap_slope, 0))),
+    ("observation encoding-gap", times(3)),
+    ("observation rotary-gap", bound(s.gap_plain / 2)),
+    ("observation attack-gap", times(3)),
+    ("observation attack-encoding-gap", times(2)),
     ("lemma B.1", SLIGHTLY_LESS),
     ("lemma B.1", times(Rational(101, 100))),
     ("lemma B.2", bound(sqrt(t) - s.k)),
@@ -156,6 +161,15 @@ def test_a_failure_has_a_counterexample_and_a_correction_that_passes(referee, la
     )
     assert report.corrected.verdict == "pass"
     assert report.corrected.summary.notes
+
+
+def test_a_small_model_cannot_pass_what_the_authors_results_contradict(referee):
+    weaker = times(Rational(97, 100))(STATEMENTS["observation attack-encoding-gap"])
+    report = referee.judge(weaker)
+    assert (report.verdict, "released results" in report.headline) == ("inconclusive", True)
+    # The mean over their seeds and lengths at eps = 0.2, from their own files.
+    (caveat,) = referee.judge("observation attack-encoding-gap").caveats
+    assert "-0.07" in caveat.note
 
 
 def counterexamples(referee, label):

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import click
 
 from icl_verify import __version__
-from icl_verify.cli import judging, reading, simulating
+from icl_verify.cli import judging, reading, reproducing, simulating, storing
 from icl_verify.cli.common import Status
 from icl_verify.errors import InputError
 
@@ -27,7 +27,8 @@ def cli() -> None:
     """
 
 
-for _command in (*judging.COMMANDS, *reading.COMMANDS, simulating.simulate):
+_OTHERS = (simulating.simulate, reproducing.reproduce, storing.store)
+for _command in (*judging.COMMANDS, *reading.COMMANDS, *_OTHERS):
     cli.add_command(_command)
 
 

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from icl_verify.errors import InputError
-from icl_verify.settings import DEVICES
+from icl_verify.files import replace_whole
+from icl_verify.settings import DEVICES, PRESETS
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -51,6 +52,23 @@ device_option = click.option(
     show_default=True,
     help="auto takes a GPU if there is one.",
 )
+preset_option = click.option(
+    "--preset",
+    type=click.Choice(PRESETS, case_sensitive=False),
+    default="quick",
+    show_default=True,
+    help="How large the experiments are. paper is the authors' own size.",
+)
+jobs_option = click.option(
+    "--jobs",
+    type=click.IntRange(1),
+    help="Train at most this many models at once.  [default: one to a core]",
+)
+fresh_option = click.option("--fresh", is_flag=True, help="Ignore stored runs, and replace them.")
+
+
+def announce(message: str) -> None:
+    click.echo(message, err=True)
 
 
 def show(renderable: "RenderableType") -> None:
@@ -105,18 +123,22 @@ def require_writable(path: Path) -> None:
         raise InputError(f"{str(path)!r} is not writable. Choose another file.")
 
 
-def write_file(path: Path, text: str) -> None:
-    """Replaces the file only once the new text is whole."""
-    in_place = path.exists() and not path.is_file()  # a pipe or a device
-    target = path if in_place else path.resolve()
-    draft = target if in_place else target.with_name(f".{os.getpid()}.icl-verify.tmp")
+def make_folder(path: Path) -> None:
     try:
-        draft.write_text(text, encoding="utf-8", newline="")
-        if not in_place:
-            draft.replace(target)
+        path.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        if not in_place:
-            draft.unlink(missing_ok=True)
+        raise InputError(f"Cannot make {str(path)!r}: {error.strerror}. Choose another.") from error
+
+
+def write_file(path: Path, content: str | bytes) -> None:
+    """Replaces the file only once the new content is whole."""
+    encoded = content.encode() if isinstance(content, str) else content
+    try:
+        if path.exists() and not path.is_file():  # a pipe or a device
+            path.write_bytes(encoded)
+        else:
+            replace_whole(path.resolve(), encoded)
+    except OSError as error:
         raise InputError(
             f"Cannot write {str(path)!r}: {error.strerror}. Choose another file."
         ) from error

@@ -9,7 +9,8 @@ import click
 
 from icl_verify.cli import common
 from icl_verify.cli.common import Status
-from icl_verify.settings import PRESETS, split_assignments
+from icl_verify.settings import split_assignments
+from icl_verify.simulate.store import default_folder
 
 if TYPE_CHECKING:
     from icl_verify.verify import Referee, Report
@@ -26,16 +27,12 @@ _KINDS = {
 }
 
 _OPTIONS = [
-    click.option(
-        "--preset",
-        type=click.Choice(PRESETS, case_sensitive=False),
-        default="quick",
-        show_default=True,
-        help="How large the experiments are. paper is the authors' own size.",
-    ),
+    common.preset_option,
     common.set_option,
     common.seed_option,
     common.device_option,
+    common.jobs_option,
+    common.fresh_option,
     common.paper_option,
     click.option("--strict", is_flag=True, help="Exit with status 1 if there is any caveat."),
     common.json_option,
@@ -51,7 +48,13 @@ def _judging_options(command: Callable[..., Status]) -> Callable[..., Status]:
 def _referee(assignments: Sequence[str], **options: Any) -> "Referee":
     from icl_verify.verify import Referee
 
-    return Referee(settings=split_assignments(assignments), track=common.track, **options)
+    return Referee(
+        settings=split_assignments(assignments),
+        store=default_folder(),
+        track=common.track,
+        announce=common.announce,
+        **options,
+    )
 
 
 def _status_of(reports: Sequence["Report"], strict: bool) -> Status:

@@ -9,7 +9,8 @@ from icl_verify.simulate.attack import Predictor, attack
 from icl_verify.simulate.effective_weight import effective_weight
 from icl_verify.simulate.lab import Lab, Result, batches, collect
 from icl_verify.simulate.models.low_rank import compress
-from icl_verify.simulate.models.one_layer import Encoding, initialise
+from icl_verify.simulate.models.one_layer import initialise
+from icl_verify.simulate.models.weights import Encoding
 from icl_verify.simulate.randomness import normal, streams
 from icl_verify.simulate.tasks import Prompts, draw_prompts
 from icl_verify.simulate.training import Trainer, mean_squared_error
@@ -18,12 +19,17 @@ _PROBED_CONTEXTS = 16
 _QUERIES_PER_DIMENSION = 32
 
 
-def risk(predict: Predictor, prompts: Prompts, eps: float = 0, *, attack_steps: int = 40) -> Tensor:
-    """Each model's mean squared error on its prompts after an attack of size eps, (repeats,)."""
+def risk(
+    predict: Predictor, prompts: Prompts, eps: float = 0, *, attack_steps: int = 40, hidden: int = 0
+) -> Tensor:
+    """Each model's mean squared error on its prompts after an attack of size eps, (repeats,).
+
+    `hidden` is the size of the model's widest layer, where that outweighs a prompt.
+    """
     repeats, m, length, features = prompts.tokens.shape
     predictions = []
     # The attack holds about eight tensors of the prompts' size at a time.
-    for batch in batches(m, 8 * repeats * length * features):
+    for batch in batches(m, repeats * max(8 * length * features, 2 * hidden)):
         part = prompts.select(batch)
         with torch.no_grad():
             predictions.append(predict(attack(predict, part, eps, steps=attack_steps)))

@@ -1,6 +1,7 @@
 """Runs experiments on one device, each at most once."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, Protocol
 
 import numpy as np
@@ -45,24 +46,25 @@ class Lab:
 
     def run(self, experiment: Experiment) -> Result:
         if experiment not in self._results:
-            try:
+            with memory_errors(type(experiment).__name__):
                 self._results[experiment] = experiment.run(self)
-            except (MemoryError, RuntimeError) as error:
-                if not _is_out_of_memory(error):
-                    raise
-                raise InputError(
-                    f"Out of memory in {type(experiment).__name__}. Choose smaller sizes."
-                ) from error
         return self._results[experiment]
 
     def run_all(self, experiments: Sequence[Experiment], title: str) -> list[Result]:
         return [self.run(experiment) for experiment in self.track(experiments, title)]
 
 
-def _is_out_of_memory(error: Exception) -> bool:
-    # torch's CPU allocator raises a plain RuntimeError.
-    out_of_memory = isinstance(error, MemoryError | torch.OutOfMemoryError)
-    return out_of_memory or "allocate memory" in str(error)
+@contextmanager
+def memory_errors(work: str) -> Iterator[None]:
+    """Turns running out of memory into bad input."""
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        # torch's CPU allocator raises a plain RuntimeError.
+        is_known = isinstance(error, MemoryError | torch.OutOfMemoryError)
+        if is_known or "allocate memory" in str(error):
+            raise InputError(f"Out of memory in {work}. Choose smaller sizes.") from error
+        raise
 
 
 def batches(count: int, numbers_each: int) -> Iterator[range]:

@@ -30,7 +30,11 @@ def draw_prompts(
     tasks = 1 if shared_context else m
     weights = normal(generators, d, 1, tasks) / d**0.5
     context = normal(generators, d, t, tasks).expand(-1, -1, -1, m)
-    inputs = torch.cat([context, normal(generators, d, 1, m)], dim=2)
+    return as_prompts(weights, torch.cat([context, normal(generators, d, 1, m)], dim=2))
+
+
+def as_prompts(weights: Tensor, inputs: Tensor) -> Prompts:
+    """Labels inputs (repeats, d, t + 1, m) by weights (repeats, d, 1, m). The query is last."""
     labels = (weights * inputs).sum(1, keepdim=True)
     targets = labels[:, 0, -1].clone()
     labels[:, 0, -1] = 0

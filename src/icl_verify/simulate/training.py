@@ -1,48 +1,66 @@
 """Full-batch Adam on the squared error at the query, for several models at once."""
 
 from collections.abc import Callable
-from typing import cast
+from typing import Generic, TypeVar, cast
 
 import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
-from icl_verify.simulate.models.low_rank import compress
-from icl_verify.simulate.models.one_layer import Transformer, textbook_forward
-from icl_verify.simulate.models.products import training_product
+from icl_verify.simulate.attack import Predictor
+from icl_verify.simulate.models import block, low_rank, low_rank_block, one_layer
+from icl_verify.simulate.models.products import Product, product, training_product
 from icl_verify.simulate.tasks import Prompts
 
+Model = one_layer.Transformer | block.Block
+_Model = TypeVar("_Model", bound=Model)
+
 # Leaves each weight's gradient in its .grad, and returns each model's loss.
-Backward = Callable[[Transformer, Prompts], Tensor]
+Backward = Callable[[Model, Prompts], Tensor]
+
+# Their gradients are written over by `training_product`. The others add up, and must be cleared.
+_LARGE = frozenset({"query", "key", "value", "mix", "up", "down"})
 
 
 def mean_squared_error(predictions: Tensor, targets: Tensor) -> Tensor:
     return (predictions - targets).square().mean(-1)
 
 
-def textbook_backward(model: Transformer, prompts: Prompts) -> Tensor:
+def predictor(model: Model, t: int, times: Product = product) -> Predictor:
+    """The model's low-rank form, for prompts of t examples."""
+    if isinstance(model, block.Block):
+        return low_rank_block.compress(model, t, times)
+    return low_rank.compress(model, t, times)
+
+
+def textbook_backward(model: Model, prompts: Prompts) -> Tensor:
     for weight in model.weights().values():
         weight.grad = None
-    losses = mean_squared_error(textbook_forward(model, prompts.tokens), prompts.targets)
+    predictions = (
+        block.textbook_forward(model, prompts.tokens)
+        if isinstance(model, block.Block)
+        else one_layer.textbook_forward(model, prompts.tokens)
+    )
+    losses = mean_squared_error(predictions, prompts.targets)
     losses.sum().backward()
     return losses.detach()
 
 
-def low_rank_backward(model: Transformer, prompts: Prompts) -> Tensor:
+def low_rank_backward(model: Model, prompts: Prompts) -> Tensor:
     """The same gradients, by the low-rank path."""
-    for weight in (model.read_in, model.read_out, model.positions):
-        if weight is not None:
+    for name, weight in model.weights().items():
+        if name not in _LARGE:
             weight.grad = None
-    predict = compress(model, prompts.tokens.shape[2] - 1, training_product)
+    predict = predictor(model, prompts.tokens.shape[2] - 1, training_product)
     losses = mean_squared_error(predict(prompts.tokens), prompts.targets)
     losses.sum().backward()
     return losses.detach()
 
 
-class Trainer:
+class Trainer(Generic[_Model]):
     """Trains a copy of `model`. Adam works entry by entry, so the stacked models never mix."""
 
-    def __init__(self, model: Transformer, backward: Backward = low_rank_backward) -> None:
+    def __init__(self, model: _Model, backward: Backward = low_rank_backward) -> None:
         self._model = model.map(lambda weight: weight.detach().clone().requires_grad_())
         self._backward = backward
         self._weights = list(self._model.weights().values())
@@ -51,8 +69,8 @@ class Trainer:
         self._steps = [torch.zeros((), device=each.device) for each in self._weights]
 
     @property
-    def model(self) -> Transformer:
-        return self._model.map(Tensor.detach)
+    def model(self) -> _Model:
+        return cast(_Model, self._model.map(Tensor.detach))
 
     def step(self, prompts: Prompts, rate: float) -> Tensor:
         """One update. Returns each model's loss before it."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from icl_verify.settings import Settings
@@ -12,6 +13,7 @@ from icl_verify.verify.rules import Trial
 
 if TYPE_CHECKING:
     from icl_verify.simulate.lab import Lab
+    from icl_verify.simulate.sweep import Sweeper
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +23,10 @@ class Setup:
     device: str = "auto"
     settings: Settings = field(default_factory=dict)
     track: Callable[[Sequence[Any], str], Iterable[Any]] = field(default=lambda work, title: work)
+    announce: Callable[[str], None] = field(default=lambda message: None)
+    store: Path | None = None
+    fresh: bool = False
+    jobs: int | None = 1
 
     @cached_property
     def lab(self) -> "Lab":
@@ -28,6 +34,21 @@ class Setup:
         from icl_verify.simulate.lab import Lab
 
         return Lab(self.device, self.track)
+
+    @cached_property
+    def sweeper(self) -> "Sweeper":
+        """For runs that are long enough to be stored and spread over processes."""
+        from icl_verify.simulate.store import Store
+        from icl_verify.simulate.sweep import Sweeper
+
+        return Sweeper(
+            device=self.lab.device.type,
+            store=Store(self.store) if self.store else None,
+            fresh=self.fresh,
+            jobs=self.jobs,
+            track=self.track,
+            announce=self.announce,
+        )
 
     @property
     def device_used(self) -> str:

@@ -2,7 +2,9 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
@@ -35,7 +37,10 @@ class Referee:
     """Judges statements under one seed and one set of settings. They share their experiments.
 
     `settings` are those of --set: a number, or a sequence of them. `track` wraps each list of
-    experiments, with its title, to show progress.
+    experiments, with its title, to show progress, and `announce` gets warnings and estimates.
+
+    Runs of a paper's own experiment are kept in the folder `store`, if one is given, and taken
+    from it unless `fresh`. At most `jobs` of them go at once; None is one to a core.
     """
 
     def __init__(
@@ -46,6 +51,10 @@ class Referee:
         device: str = "auto",
         settings: Mapping[str, str | float | Sequence[float]] | None = None,
         track: Callable[[Sequence[Any], str], Iterable[Any]] = lambda work, title: work,
+        announce: Callable[[str], None] = lambda message: None,
+        store: str | Path | None = None,
+        fresh: bool = False,
+        jobs: int | None = 1,
     ) -> None:
         self._given = {name: _as_typed(value) for name, value in (settings or {}).items()}
         _require_a_taker(self._given)
@@ -54,6 +63,10 @@ class Referee:
             preset=Word(PRESETS).parse("preset", preset),
             device=Word(DEVICES).parse("device", device),
             track=track,
+            announce=announce,
+            store=None if store is None else Path(store),
+            fresh=fresh,
+            jobs=jobs,
         )
         if self._common.device == "cuda":
             _ = self._common.lab  # a missing GPU is reported before any work is done
@@ -82,16 +95,11 @@ class Referee:
 
     def _one_to_a_paper(self) -> dict[str, "Referee"]:
         """A referee for each paper that would otherwise take an earlier paper's setting."""
-        common, left, judges = self._common, dict(self._given), {}
+        left, judges = dict(self._given), {}
         for key, paper in _PAPERS.items():
             if (self._given.keys() - left.keys()) & paper.SETTINGS.keys():
-                judges[key] = Referee(
-                    seed=common.seed,
-                    preset=common.preset,
-                    device=common.device,
-                    settings=left,
-                    track=common.track,
-                )
+                judge = judges[key] = copy(self)
+                judge._given, judge._setups, judge._reports = left, {}, {}
             left = {name: text for name, text in left.items() if name not in paper.SETTINGS}
         return judges
 

@@ -1,25 +1,18 @@
 """The one-layer, one-head transformer of He & Xing (Eq. 1 to 3), and its textbook forward pass."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Literal, get_args
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import torch
 from torch import Generator, Tensor
 
-from icl_verify.errors import InputError
 from icl_verify.simulate.models.rotary import rotate
+from icl_verify.simulate.models.weights import POSITION_SCALE, Encoding, Weights, require_pairs
 from icl_verify.simulate.randomness import normal, uniform
-
-Encoding = Literal["none", "trainable", "rotary"]
-ENCODINGS: tuple[Encoding, ...] = get_args(Encoding)
-
-# Section 5.1 starts the encoding at 25 times GPT-2's standard deviation of 0.02.
-_POSITION_SCALE = 0.5
 
 
 @dataclass(frozen=True)
-class Transformer:
+class Transformer(Weights):
     """The weights of several independent models, stacked along the first axis."""
 
     read_in: Tensor  # W_in (repeats, d + 1, width)
@@ -33,12 +26,6 @@ class Transformer:
     @property
     def width(self) -> int:
         return self.read_in.shape[-1]
-
-    def weights(self) -> dict[str, Tensor]:
-        return {name: value for name, value in vars(self).items() if isinstance(value, Tensor)}
-
-    def with_weights(self, weights: dict[str, Tensor]) -> "Transformer":
-        return replace(self, rotary=self.rotary, **weights)
 
     def size(self, names: Sequence[str]) -> int:
         """How many numbers one model has in these weights."""
@@ -54,23 +41,16 @@ class Transformer:
             }
         )
 
-    def map(self, change: Callable[[Tensor], Tensor]) -> "Transformer":
-        return self.with_weights({name: change(each) for name, each in self.weights().items()})
-
     def repeated(self, count: int) -> "Transformer":
         """A single model, seen as a stack of copies."""
         return self.map(lambda weight: weight.expand(count, *weight.shape[1:]))
-
-    def to(self, device: torch.device, dtype: torch.dtype | None = None) -> "Transformer":
-        return self.map(lambda weight: weight.to(device, dtype))
 
 
 def initialise(
     generators: Sequence[Generator], *, d: int, t: int, width: int, encoding: Encoding
 ) -> Transformer:
     """Uniform in +-1/sqrt(fan-in), as nn.Linear starts. P comes last, so encodings are paired."""
-    if encoding == "rotary" and width % 2:
-        raise InputError(f"Rotary encoding turns pairs, so width must be even, but got {width}.")
+    require_pairs(encoding, width)
     return Transformer(
         read_in=uniform(generators, d + 1, width) / (d + 1) ** 0.5,
         query=uniform(generators, width, width) / width**0.5,
@@ -78,7 +58,7 @@ def initialise(
         value=uniform(generators, width, width) / width**0.5,
         read_out=uniform(generators, width) / width**0.5,
         positions=(
-            _POSITION_SCALE * normal(generators, t + 1, width) if encoding == "trainable" else None
+            POSITION_SCALE * normal(generators, t + 1, width) if encoding == "trainable" else None
         ),
         rotary=encoding == "rotary",
     )

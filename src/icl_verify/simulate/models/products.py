@@ -1,9 +1,11 @@
-"""A few rows times a large square weight: the products that a low-rank step spends its time on."""
+"""Rows times a large weight: the products that a low-rank step spends its time on."""
 
 from typing import Protocol
 
 import torch
 from torch import Tensor
+
+from icl_verify.simulate.models import onednn
 
 _BAND_ROWS = 256
 
@@ -13,17 +15,22 @@ class Product(Protocol):
 
 
 def product(rows: Tensor, weight: Tensor, transposed: bool = False) -> Tensor:
-    return rows @ (weight.mT if transposed else weight)
+    right = weight.mT if transposed else weight
+    result: Tensor = (
+        onednn.Product.apply(rows, right) if onednn.suits(rows, right) else rows @ right
+    )
+    return result
 
 
 def training_product(rows: Tensor, weight: Tensor, transposed: bool = False) -> Tensor:
     """The same product. Its backward pass overwrites weight.grad, reusing the buffer.
 
-    These products wait on memory, not arithmetic. The weight is cut into bands of rows, as Adam's
-    update cuts it, so that each thread finds its own band in its own cache at every pass.
+    With few rows it waits on memory, not arithmetic. Then the weight is cut into bands of rows, as
+    Adam's update cuts it, so that each thread finds its own band in its own cache at every pass.
     """
-    width = weight.shape[-1]
-    bands = width // _BAND_ROWS if width % _BAND_ROWS == 0 else 1
+    height, is_thin = weight.shape[1], rows.shape[1] < _BAND_ROWS
+    is_shared = is_thin and torch.get_num_threads() > 1 and height % _BAND_ROWS == 0
+    bands = height // _BAND_ROWS if is_shared else 1
 
     def row_bands(matrix: Tensor) -> Tensor:
         return torch.unflatten(matrix, 1, (bands, -1))
@@ -33,11 +40,17 @@ def training_product(rows: Tensor, weight: Tensor, transposed: bool = False) -> 
 
     def write_gradient(upstream: Tensor) -> None:
         left, right = (upstream, rows.detach()) if transposed else (rows.detach(), upstream)
+        if bands == 1 and onednn.suits(left.mT, right):
+            weight.grad = None  # so that its memory can be taken again
+            weight.grad = onednn.multiply(left.mT, right)
+            return
         if weight.grad is None:
             weight.grad = torch.empty_like(weight, memory_format=torch.contiguous_format)
         torch.matmul(column_bands(left).mT, right[:, None], out=row_bands(weight.grad))
 
-    if transposed:
+    if bands == 1:
+        result = product(rows, weight.detach(), transposed)
+    elif transposed:
         result = (rows[:, None] @ row_bands(weight.detach()).mT).transpose(1, 2).flatten(2)
     else:
         result = (column_bands(rows) @ row_bands(weight.detach())).sum(1)

@@ -6,6 +6,7 @@ from icl_verify.theory.positional import (
     definitions,
     dudley,
     encoding,
+    experiments,
     geometry,
     rademacher,
     surrogate,
@@ -40,6 +41,8 @@ STATEMENTS = (
     theorems.ATTACKED_WITH_ENCODING,
     encoding.CLEAN_PENALTY,
     encoding.ADVERSARIAL_PENALTY,
+    # Section 5
+    *experiments.OBSERVATIONS,
     # Appendices A and B
     definitions.COVERING,
     definitions.RADEMACHER,

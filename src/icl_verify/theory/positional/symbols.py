@@ -170,3 +170,18 @@ input_covariance = _quantity("E xᵢxⱼ", _MEAN + " x_i x_j", "covariance of tw
 task_size = _quantity("E ‖μ‖²", _MEAN + r" \|\mu\|_2^2", "mean squared norm of a task")
 label_noise = _quantity("E |y - μ·x|", _MEAN + r" |y - \mu^\top x|", "noise in a label")
 mean_input_norm = _symbol("E‖x‖", "mean norm of a query", "", _MEAN + r" \|x\|_2")
+
+# Section 5. Each gap is a mean over the context lengths.
+_GAP = r"\mathrm{gap}"
+gap_slope = _quantity(
+    "∂gap/∂log t", rf"\partial {_GAP} / \partial \log t", "least-squares slope of the gap in log t"
+)
+gap_plain = _quantity("gap(no PE)", _GAP + r"_{\mathrm{none}}", "validation less training loss")
+gap_trainable = _quantity("gap(PE)", _GAP + r"_{\mathrm{PE}}", "the gap with a trainable encoding")
+gap_rotary = _quantity("gap(RoPE)", _GAP + r"_{\mathrm{RoPE}}", "the gap with rotary encoding")
+attacked_plain = _quantity(
+    "gap′(no PE)", _GAP + r"'_{\mathrm{none}}", "attacked validation less clean training loss"
+)
+attacked_trainable = _quantity(
+    "gap′(PE)", _GAP + r"'_{\mathrm{PE}}", "the attacked gap with a trainable encoding"
+)

@@ -48,4 +48,9 @@ CHECKS = {
     "observation gram-shift (corrected)": "algebra:exact_gram_shift",
     "observation sub-gaussian": "encoding_costs:beyond_gaussian",
     "observation rotary": "encoding_costs:rotary",
+    "observation gap-falls": "gaps:observation",
+    "observation encoding-gap": "gaps:observation",
+    "observation rotary-gap": "gaps:observation",
+    "observation attack-gap": "gaps:observation",
+    "observation attack-encoding-gap": "gaps:observation",
 }

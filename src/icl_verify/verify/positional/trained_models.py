@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from icl_verify.simulate.gap import TrainedGap
-from icl_verify.simulate.models.one_layer import Encoding
+from icl_verify.simulate.models.weights import Encoding
 from icl_verify.theory.evaluation import exact
 from icl_verify.theory.positional.symbols import d, eps, t
 from icl_verify.theory.statement import Statement

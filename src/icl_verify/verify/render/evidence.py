@@ -45,16 +45,17 @@ def evidence_sections(findings: Sequence[Finding]) -> Iterator[RenderableType]:
                 replace(each, name=f"context: {each.name}") if each.role is Role.CONTEXT else each
                 for each in group
             ]
-        kinds = (_single_findings, _exponents, _effects, _tails, _steps)
-        parts = [part for kind in kinds for part in kind(group)]
-        if doubts := [_doubt(each) for each in group if _needs_explaining(each)]:
-            parts.append(bullets(doubts))
-        yield section(title, *_spaced(parts))
+        yield section(title, *evidence_parts(group))
         if decides:
             yield from _curves(group)
 
 
-def _spaced(parts: Sequence[RenderableType]) -> list[RenderableType]:
+def evidence_parts(findings: Sequence[Finding]) -> list[RenderableType]:
+    """A table for each kind of evidence, with blank lines between."""
+    kinds = (_single_findings, _exponents, _effects, _tails, _steps)
+    parts = [part for kind in kinds for part in kind(findings)]
+    if doubts := [_doubt(each) for each in findings if _needs_explaining(each)]:
+        parts.append(bullets(doubts))
     return [each for part in parts for each in (Text(), part)][1:]
 
 

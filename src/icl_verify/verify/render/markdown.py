@@ -59,20 +59,19 @@ def _blocks(paper: Paper, reports: Sequence[Report], command: str) -> Iterator[s
         yield "## Conditional passes"
         yield "\n".join(_paragraph(_text(each.headline), "- ") for each in conditional)
     failed = [each for each in reports if each.verdict is Verdict.FAIL]
-    gaps = [
-        each
-        for each in reports
-        if each not in failed
-        and (each.verdict is Verdict.INCONCLUSIVE or Mark.PROOF_GAP in each.marks)
+    gaps = [each for each in reports if each not in failed and Mark.PROOF_GAP in each.marks]
+    undecided = [
+        each for each in reports if each not in gaps and each.verdict is Verdict.INCONCLUSIVE
     ]
     remarks = [
         each
         for each in reports
-        if each not in [*conditional, *failed, *gaps] and _counter_evidence(each)
+        if each not in [*conditional, *failed, *gaps, *undecided] and _counter_evidence(each)
     ]
     for title, chosen in (
         ("Fails as printed", failed),
         ("Gaps in proofs", gaps),
+        ("Undecided", undecided),
         ("True as used, but not in every reading", remarks),
     ):
         if chosen:

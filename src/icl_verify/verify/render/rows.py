@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from rich.console import Group
+from rich.table import Table
 from rich.text import Text
 
 from icl_verify.verify.render.parts import table
@@ -17,7 +18,9 @@ _Rows = Sequence[Mapping[str, Any]]
 
 def to_csv(rows: _Rows) -> str:
     text = io.StringIO()
-    writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
+    writer = csv.DictWriter(
+        text, list({name: None for row in rows for name in row}), lineterminator="\n"
+    )
     writer.writeheader()
     writer.writerows(rows)
     return text.getvalue()
@@ -37,6 +40,21 @@ def render_rows(rows: _Rows, settings: Sequence[str]) -> Group:
     fixed = ", ".join(f"{name}={_plain(rows[0][name])}" for name in settings if name not in varied)
     averaged = "Mean ± standard error over the seeds. " if len(groups) < len(rows) else ""
     return Group(grid, Text(f"{averaged}Settings: {fixed}", style="dim"))
+
+
+def render_stored(rows: _Rows) -> Table:
+    """One line for each kind of stored run."""
+    names = ("model", "width", "steps", "encoding", "eps", "device")
+    groups: dict[tuple[Any, ...], list[Mapping[str, Any]]] = {}
+    for row in rows:
+        groups.setdefault(tuple(row.get(name, "") for name in names), []).append(row)
+    grid = table(*names, "t", "results>", "minutes>")
+    for key, group in groups.items():
+        lengths = sorted({row["t"] for row in group})
+        span = f"{lengths[0]} to {lengths[-1]}" if lengths[1:] else lengths[0]
+        minutes = f"{sum(row['seconds'] for row in group) / 60:.1f}"
+        grid.add_row(*(Text(_plain(each)) for each in (*key, span, len(group), minutes)))
+    return grid
 
 
 def _plain(value: Any) -> str:

@@ -1,0 +1,133 @@
+"""Keeps finished runs: one small JSON file each, named by a hash of all that decides the result.
+
+There is no index and no lock. A file appears whole or not at all, and two writers of one name
+write the same result, so any number of commands can share a store.
+"""
+
+import hashlib
+import json
+import math
+import os
+import re
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from icl_verify.errors import InputError
+from icl_verify.files import DRAFTS, replace_whole
+
+FORMAT = 1
+LOCATION_VARIABLE = "ICL_VERIFY_STORE"
+
+Description = Mapping[str, str | int | float]
+
+
+@dataclass(frozen=True)
+class Entry:
+    run: Description
+    result: Mapping[str, float]
+    made: Description  # by what, and in how long. It decides nothing.
+
+    @property
+    def row(self) -> dict[str, Any]:
+        return {**self.run, **self.result}
+
+
+class DamagedError(Exception):
+    """Its argument is the file."""
+
+
+def default_folder() -> Path:
+    if chosen := os.environ.get(LOCATION_VARIABLE):
+        return Path(chosen).expanduser()
+    from platformdirs import user_data_path
+
+    # Not the cache folder, which the system may empty: a run can take hours.
+    return user_data_path("icl-verify", appauthor=False) / "runs"
+
+
+def _digest(data: Any) -> str:
+    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()[:32]
+
+
+@dataclass(frozen=True)
+class Store:
+    folder: Path
+
+    def path(self, run: Description) -> Path:
+        return self.folder / f"{_digest(run)}.json"
+
+    def get(self, run: Description) -> Entry | None:
+        return self.read(self.path(run))
+
+    def read(self, path: Path) -> Entry | None:
+        """None if there is no such file. Raises DamagedError."""
+        with self._explaining("read"):
+            try:
+                content = path.read_bytes()
+            except FileNotFoundError:
+                return None
+        try:
+            data = json.loads(content)
+            checksum = data.pop("checksum")
+            if checksum == _digest(data) and data["format"] > FORMAT:
+                raise InputError(f"{str(path)!r} is from a later icl-verify. Upgrade to read it.")
+            if checksum != _digest(data) or self.path(data["run"]).name != path.name:
+                raise DamagedError(path)
+            result = {name: math.nan if x is None else x for name, x in data["result"].items()}
+            return Entry(data["run"], result, data["made"])
+        except InputError:
+            raise
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+            raise DamagedError(path) from error
+
+    def put(self, entry: Entry) -> None:
+        result = {name: x if math.isfinite(x) else None for name, x in entry.result.items()}
+        data = {"format": FORMAT, "run": entry.run, "result": result, "made": entry.made}
+        text = json.dumps(data | {"checksum": _digest(data)}, indent=1, allow_nan=False)
+        with self._explaining("write to"):
+            self.folder.mkdir(parents=True, exist_ok=True)
+            replace_whole(self.path(entry.run), f"{text}\n".encode())
+
+    def require_writable(self) -> None:
+        """Checked before a sweep, so that it does not fail only after its first run."""
+        with self._explaining("write to"):
+            self.folder.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryFile(dir=self.folder, buffering=0) as file:
+                file.write(b"room")
+
+    def files(self) -> list[Path]:
+        """The store's own. Any other file in the folder is left alone."""
+        with self._explaining("read"):
+            found = self.folder.iterdir() if self.folder.exists() else ()
+            return sorted(each for each in found if re.fullmatch(r"[0-9a-f]{32}\.json", each.name))
+
+    def contents(self) -> tuple[list[Entry], list[Path]]:
+        """The whole entries, and the damaged files."""
+        entries, damaged = [], []
+        for path in self.files():
+            try:
+                entries.append(self.read(path))
+            except DamagedError:
+                damaged.append(path)
+        return [each for each in entries if each], damaged
+
+    def clear(self) -> int:
+        files = self.files()
+        with self._explaining("clear"):
+            for each in (*files, *self.folder.glob(DRAFTS)):
+                each.unlink(missing_ok=True)
+        return len(files)
+
+    @contextmanager
+    def _explaining(self, verb: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise InputError(
+                f"Cannot {verb} the store {str(self.folder)!r}: {error.strerror}.\nStored runs are "
+                f"unharmed. Mend that, or set {LOCATION_VARIABLE} to another folder, and run again."
+            ) from error

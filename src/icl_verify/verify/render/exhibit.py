@@ -1,0 +1,51 @@
+"""A reproduced table or figure for the terminal, with the published numbers beside ours."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from icl_verify.verify.exhibit import Curve, Exhibit, Measured
+from icl_verify.verify.render.evidence import evidence_parts
+from icl_verify.verify.render.parts import bullets, section, table
+
+_MOST_CURVES = 3  # that fit in 80 columns
+
+
+def render_exhibit(exhibit: Exhibit) -> Group:
+    return Group(*_pages(exhibit))
+
+
+def _pages(exhibit: Exhibit) -> Iterator[RenderableType]:
+    yield Text(f"{exhibit.title}, on {exhibit.subject}", style="bold")
+    count = len(exhibit.curves)
+    size = math.ceil(count / math.ceil(count / _MOST_CURVES))
+    for start in range(0, count, size):
+        yield Text()
+        yield _side_by_side(exhibit.x_name, exhibit.curves[start : start + size])
+    if exhibit.findings:
+        title = "The paper's observations, by the margin with which they hold"
+        yield section(title, *evidence_parts(exhibit.findings))
+    yield section("How to read it", bullets(exhibit.notes))
+
+
+def _cell(value: Measured | None) -> str:
+    if value is None:
+        return ""
+    error = f"±{value.standard_error:.2f}" if math.isfinite(value.standard_error) else ""
+    return f"{value.mean:.2f}{error}" if abs(value.mean) < 1e4 else f"{value.mean:.2g}"
+
+
+def _side_by_side(x_name: str, curves: Sequence[Curve]) -> Table:
+    headers = (
+        header
+        for each in curves
+        for header in (each.name.replace(", ", "\n") + "\nours>", "published>")
+    )
+    grid = table(f"{x_name}>", *headers)
+    for x in curves[0].ours:
+        values = (side.get(x) for each in curves for side in (each.ours, each.published))
+        grid.add_row(str(x), *map(_cell, values))
+    return grid
