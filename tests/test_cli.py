@@ -53,6 +53,8 @@ COMMAND = [sys.executable, "-m", "icl_verify"]
         ("all --markdown missing/page.md", "does not exist"),
         ("latex theorem 4.4 -o missing/out.tex", "does not exist"),
         ("theorem 1 --set r=0.5", "whole number"),
+        ("theorem 1 --set width=256", "Unknown name 'width'"),
+        ("all --paper he-xing --set T2=9", "Unknown name 'T2'"),
         ("theorem 1 --set r=20", "Lower r or raise d"),
         ("theorem 1 --set m=9", "must be even"),
         ("theorem 1 --set d=8,16", "at least 3"),
@@ -174,7 +176,10 @@ def test_every_statement_is_listed_shown_and_exported(run, statement):
 @pytest.mark.parametrize("statement", statements(), ids=lambda each: each.label)
 def test_eval_gives_a_value_or_says_why_not(run, statement):
     values = dict.fromkeys((each.name for each in statement.symbols if each.name.isidentifier()), 2)
-    values |= {"t": 40, "t_2": 50, "eps": 0.2, "delta": 0.1, "D_t": 0.3}
+    values |= {"eps": 0.2, "delta": 0.1} | {
+        "he-xing": {"t": 40, "t_2": 50, "D_t": 0.3},
+        "song": {"d": 4, "m": 8, "T": 300, "T1": 300, "N": 20, "N1": 20},
+    }[statement.paper.key]
     status, out, err = run(
         f"eval {statement.label} --json", *(f"{k}={v}" for k, v in values.items())
     )

@@ -221,6 +221,16 @@ def test_impossible_sizes_are_refused():
         replace(SMALL, m=7)
 
 
+@pytest.mark.parametrize("kind", ["population", "sampled", "none"])
+def test_no_tensor_is_made_on_the_wrong_device(kind):
+    meta, run = torch.device("meta"), replace(SMALL, stage_one=kind, T1=8, T2=8)
+    embedding, prompts = run.embedding(meta), next(EXAM.prompts(meta, 1))
+    gamma = stage_two.fit_gamma(*run.regression(embedding), 0.1)
+    assert Transformer(embedding, gamma).predict(prompts, EXAM.lengths).is_meta
+    assert kernel_ridge(prompts, 16, 2).is_meta
+    assert true_coordinates(prompts, EXAM.family).is_meta
+
+
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 @pytest.mark.parametrize(
     "experiment",

@@ -27,7 +27,13 @@ JUDGED = [label for label, each in STATEMENTS.items() if each.kind != "definitio
 
 # Worked out from the paper, apart from this code. Every other statement with a verdict is true.
 FALSE_AS_PRINTED = {"observation phi-limit", "assumption 4.3", "proposition C.1", "lemma D.1"}
-UNSETTLED = {"lemma 4.4", "proposition 4.2", "observation attack-encoding-gap"}
+UNSETTLED = {
+    "lemma 4.4",
+    "proposition 4.2",
+    # At the quick preset, the narrow block and the authors' results disagree on these.
+    "observation rotary-gap",
+    "observation attack-encoding-gap",
+}
 CONDITIONAL = {
     *(f"theorem 4.{number}" for number in range(1, 5)),
     "lemma 4.3",
@@ -169,7 +175,7 @@ def test_a_small_model_cannot_pass_what_the_authors_results_contradict(referee):
     assert (report.verdict, "released results" in report.headline) == ("inconclusive", True)
     # The mean over their seeds and lengths at eps = 0.2, from their own files.
     (caveat,) = referee.judge("observation attack-encoding-gap").caveats
-    assert "-0.07" in caveat.note
+    assert "by 0.07" in caveat.note
 
 
 def counterexamples(referee, label):

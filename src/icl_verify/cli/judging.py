@@ -13,6 +13,7 @@ from icl_verify.settings import split_assignments
 from icl_verify.simulate.store import default_folder
 
 if TYPE_CHECKING:
+    from icl_verify.theory.statement import Paper
     from icl_verify.verify import Referee, Report
 
 _KINDS = {
@@ -45,11 +46,14 @@ def _judging_options(command: Callable[..., Status]) -> Callable[..., Status]:
     return command
 
 
-def _referee(assignments: Sequence[str], **options: Any) -> "Referee":
-    from icl_verify.verify import Referee
+def _referee(assignments: Sequence[str], paper: "Paper | None", **options: Any) -> "Referee":
+    from icl_verify.verify.referee import Referee, require_own_settings
 
+    given = split_assignments(assignments)
+    if paper:
+        require_own_settings(paper.key, given)
     return Referee(
-        settings=split_assignments(assignments),
+        settings=given,
         store=default_folder(),
         track=common.track,
         announce=common.announce,
@@ -76,7 +80,7 @@ def _command_for(kind: str, summary: str) -> click.Command:
         from icl_verify.verify.render.terminal import render
 
         statement = find(f"{kind} {number}", paper)
-        report = _referee(**options).judge(statement)
+        report = _referee(paper=statement.paper, **options).judge(statement)
         if as_json:
             click.echo(to_json(report))
         else:
@@ -108,6 +112,7 @@ def judge_all(
 
     Some are false as printed, so the exit status is 1 unless --baseline is given.
     """
+    from icl_verify.theory import statements
     from icl_verify.verify.baseline import compare, read_baseline
     from icl_verify.verify.render.data import to_json
     from icl_verify.verify.render.overview import describe_comparison, render_overview
@@ -115,7 +120,8 @@ def judge_all(
     saved = read_baseline(baseline) if baseline else None
     if markdown:
         common.require_writable(markdown)
-    reports = _referee(**options).judge_all(paper)
+    only = statements(paper)[0].paper if paper else None
+    reports = _referee(paper=only, **options).judge_all(paper)
     if as_json:
         click.echo(to_json(reports))
     else:

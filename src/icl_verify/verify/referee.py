@@ -192,6 +192,11 @@ class Referee:
             yield from self._inherited(below)
 
 
+def require_own_settings(paper: str, given: Mapping[str, str]) -> None:
+    """Refuses a setting that this paper would ignore."""
+    read_settings(given, _PAPERS[paper].SETTINGS)
+
+
 def _require_a_taker(given: Mapping[str, str]) -> None:
     """Refuses a setting that no paper accepts."""
     schemas = [paper.SETTINGS for paper in _PAPERS.values()]

@@ -160,9 +160,14 @@ def paired_test(statement: Statement, design: Design, gaps: Gaps, name: str) -> 
     return trial if design.is_the_papers else amend(trial, withheld)
 
 
+def _attack(setup: Setup) -> float:
+    eps, *others = setup.settings.get("eps", (0,))
+    return float(eps) if eps and not others else _ATTACK
+
+
 def _design_for(statement: Statement, setup: Setup) -> Design:
     given = {name: values[0] for name, values in setup.settings.items() if len(values) == 1}
-    series = _series_for(statement.symbols, given.get("eps") or _ATTACK)
+    series = _series_for(statement.symbols, _attack(setup))
     design = Design.at(setup.preset, "block", series, setup.seed)
     if setup.preset == "quick":
         design = replace(design, lengths=_QUICK_LENGTHS, seeds=_QUICK_SEEDS)
@@ -181,11 +186,16 @@ def _design_for(statement: Statement, setup: Setup) -> Design:
 
 def observation(statement: Statement, setup: Setup) -> Evidence:
     design = _design_for(statement, setup)
-    outcome = setup.sweeper.run(design.runs)
+    # Other observations attack these models. To do so now costs less than to train them again.
+    attacked = [(each, _attack(setup)) for each, _ in design.series if each != "rotary"]
+    outcome = setup.sweeper.run(replace(design, series=sorted({*design.series, *attacked})).runs)
     yield paired_test(statement, design, design.gaps(outcome), "margin of the claim")
     attacks = "".join(f", ε = {eps:g}" for eps in {eps for _, eps in design.series if eps})
     lengths = ", ".join(map(str, design.lengths))
     yield Method(design.subject, f"At t = {lengths}{attacks}: {design.describe(outcome)}")
     margin = _published_margin(statement)
-    note = f"In the authors' released results, the margin of the claim is {margin:+.2f}."
-    yield Method("", note) if margin > 0 else Caveat(statement.label, note)
+    if margin > 0:
+        yield Method("", f"In the authors' released results, its margin is {margin:+.2f}.")
+    else:
+        note = f"The authors' own released results point the other way, by {-margin:.2f}."
+        yield Caveat(statement.label, note)
