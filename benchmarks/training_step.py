@@ -24,7 +24,7 @@ from icl_verify.simulate.models.weights import ENCODINGS
 from icl_verify.simulate.runs import MODELS, Run
 from icl_verify.simulate.training import Trainer, textbook_backward
 
-FAST_STEPS_PER_TURN = 10
+FAST_STEPS_IN_A_ROW = 4
 
 
 def seconds(work):
@@ -81,7 +81,12 @@ def floor(run, model):
     for each in weights.values():
         each.grad = torch.randn_like(each)
     work.append(torch.optim.Adam(weights.values(), run.rate, fused=True).step)
-    return lambda: [each() for each in work]
+
+    def step():
+        for each in work:
+            each()
+
+    return step
 
 
 def compare(run, turns):
@@ -93,15 +98,15 @@ def compare(run, turns):
         each()  # the first step allocates Adam's state
     for _ in range(turns):
         times[slow].append(seconds(slow))
-        for each in (fast, bare):
-            times[each] += [seconds(each) for _ in range(FAST_STEPS_PER_TURN)]
+        for each in (fast, bare) * 4:
+            times[each] += [seconds(each) for _ in range(FAST_STEPS_IN_A_ROW)]
     return [statistics.median(each) for each in times.values()]
 
 
 @click.command(help=__doc__)
 @click.option("--device", type=click.Choice(DEVICES), default="cpu")
 @click.option("--threads", type=click.IntRange(1), default=Run.threads, show_default=True)
-@click.option("--turns", type=click.IntRange(1), default=2, show_default=True)
+@click.option("--turns", type=click.IntRange(1), default=1, show_default=True)
 @click.option("-t", "lengths", type=click.IntRange(2), multiple=True, default=[30])
 def main(device, threads, turns, lengths):
     torch.set_num_threads(threads)

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from icl_verify.simulate.models.one_layer import Transformer
 from icl_verify.simulate.models.products import Product, product
-from icl_verify.simulate.models.rotary import rotate
+from icl_verify.simulate.models.rotary import scores_by_offset
 
 
 @dataclass(frozen=True)
@@ -27,8 +27,8 @@ class LowRank:
         """Predictions (repeats, m) for tokens (repeats, m, t + 1, d + 1)."""
         mixed = self.mixture(tokens)
         # ReLU is linear once its active units are known, so no gradient of size width x m is made.
-        active = (self.values.detach().mT @ mixed.detach()).gt_(0)
-        return ((self.values * self.read_out[:, None]) @ active * mixed).sum(1)
+        active = product(self.values.detach().mT, mixed.detach()).gt_(0)
+        return (product(self.values * self.read_out[:, None], active) * mixed).sum(1)
 
     def mixture(self, tokens: Tensor) -> Tensor:
         """What the query attends to, in the basis's coordinates: (repeats, rank, m)."""
@@ -59,10 +59,7 @@ def compress(model: Transformer, t: int, times: Product = product) -> LowRank:
         query_basis = torch.cat([model.read_in, model.positions[:, -1:]], dim=1)
     queries = times(query_basis, model.query) / model.width**0.5
     if model.rotary:
-        # A score depends only on how far the key stands from the query.
-        offsets = torch.arange(-t, 1, device=basis.device)
-        keys = rotate(times(basis, model.key)[:, None], offsets[:, None])
-        scores = (keys.flatten(1, 2) @ queries.mT).unflatten(1, (t + 1, -1))
+        scores = scores_by_offset(times(basis, model.key), queries, t)
     else:
         # The query has fewer rows than the basis, so it is the one to go through W_K.
         scores = basis @ times(queries, model.key, transposed=True).mT

@@ -14,7 +14,7 @@ from torch.nn.functional import gelu, pad
 
 from icl_verify.simulate.models.block import NORM_EPSILON, Block, standardised
 from icl_verify.simulate.models.products import Product, product
-from icl_verify.simulate.models.rotary import rotate
+from icl_verify.simulate.models.rotary import scores_by_offset
 
 
 class _Normed(NamedTuple):
@@ -93,11 +93,8 @@ def compress(model: Block, t: int, times: Product = product) -> LowRankBlock:
     of_query = torch.cat([first.basis[:, :features], first.basis[:, -2:]], 1)
     queries = _with_bias(times(of_query, model.query), model.query_bias) / model.width**0.5
     if model.rotary:
-        # A score depends only on how far the key stands from the query.
-        offsets = torch.arange(-t, 1, device=queries.device)
         keys = _with_bias(times(first.basis, model.key), model.key_bias)
-        turned = rotate(keys[:, None], offsets[:, None])
-        scores = (turned.flatten(1, 2) @ queries.mT).unflatten(1, (t + 1, -1))
+        scores = scores_by_offset(keys, queries, t)
     else:
         # The query has fewer rows than the basis, so it is the one to go through W_K.
         unbiased = first.basis @ times(queries, model.key, transposed=True).mT

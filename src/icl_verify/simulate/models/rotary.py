@@ -11,9 +11,26 @@ def rotate(vectors: Tensor, positions: Tensor) -> Tensor:
 
     `positions` broadcasts against every axis of `vectors` but the last.
     """
+    angles = _angles(positions, vectors)
+    (first, second), cos, sin = vectors.chunk(2, -1), angles.cos(), angles.sin()
+    return torch.cat([first * cos - second * sin, first * sin + second * cos], dim=-1)
+
+
+def scores_by_offset(keys: Tensor, queries: Tensor, t: int) -> Tensor:
+    """Key rows that stand t to 0 places before the query rows: (repeats, t + 1, keys, queries).
+
+    A score depends only on that offset. The rows are multiplied first, so none is turned t times.
+    """
+    angles = _angles(torch.arange(-t, 1, device=keys.device), keys)
+    first, second = queries.chunk(2, -1)
+    both = torch.stack([queries, torch.cat([second, -first], -1)], 2)
+    waves = torch.cat([angles.cos()] * 2 + [angles.sin()] * 2, -1)
+    products = (keys[:, :, None, None] * both[:, None]).flatten(3)
+    return (products @ waves.T).permute(0, 3, 1, 2)
+
+
+def _angles(positions: Tensor, vectors: Tensor) -> Tensor:
     half = vectors.shape[-1] // 2
     pairs = torch.arange(half, device=vectors.device, dtype=vectors.dtype)
-    angles = positions[..., None] * _BASE ** (-pairs / half)
-    cos, sin = angles.cos(), angles.sin()
-    first, second = vectors[..., :half], vectors[..., half:]
-    return torch.cat([first * cos - second * sin, first * sin + second * cos], dim=-1)
+    angles: Tensor = positions[..., None] * _BASE ** (-pairs / half)
+    return angles
