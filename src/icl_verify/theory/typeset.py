@@ -121,7 +121,8 @@ class _Layout(Printer):
     def _print_Pow(self, power: Pow) -> str:
         if power.exp.is_negative or power.exp == S.Half:
             return self._print_Mul(power)
-        is_simple = power.base.is_Symbol or (power.base.is_Integer and power.base > 0)
+        is_named = power.base.is_Symbol or power.base.is_NumberSymbol
+        is_simple = is_named or (power.base.is_Integer and power.base > 0)
         base = self._print(power.base)
         return self.raised(base if is_simple else self.bracket(base), power.exp)
 

@@ -7,6 +7,8 @@ design matrix has the rows q ⊗ h, and a product with it costs two small matrix
 import torch
 from torch import Tensor
 
+from icl_verify.simulate.models.products import product
+
 _TOLERANCE = 1e-4  # of the residual, relative to its start, in the preconditioner's norm
 _MOST_ITERATIONS = 2000
 # With fewer tasks than this, a direct solve in the dual is cheaper than iterating.
@@ -50,10 +52,12 @@ def _by_conjugate_gradients(queries: Tensor, summaries: Tensor, y: Tensor, ridge
     scratch = torch.empty_like(q)
 
     def correlate(values: Tensor) -> Tensor:
-        return (torch.mul(q, values[:, None], out=scratch).T @ h).double() / len(y)
+        return product(torch.mul(q, values[:, None], out=scratch).T[None], h[None])[
+            0
+        ].double() / len(y)
 
     def predict(gamma: Tensor) -> Tensor:
-        return torch.mm(h, gamma.float().T, out=scratch).mul_(q).sum(1)
+        return product(h[None], gamma.float().T[None])[0].mul_(q).sum(1)
 
     residual = correlate(y.float())
     gamma, heading = torch.zeros_like(residual), residual / preconditioner

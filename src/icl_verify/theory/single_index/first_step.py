@@ -87,7 +87,7 @@ SAMPLING_NOISE = Statement(
     given=["w is on the unit sphere"],
     notes=[
         "The proof takes E y·σ(w·x) = O(1/d), which holds for a random w and not for one in S. "
-        "Nothing was found against the bound on z₁.",
+        "The bound on z₁ is judged only in the corrected form.",
         SOFT_NOTE,
     ],
 ).with_correction(

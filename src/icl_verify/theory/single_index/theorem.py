@@ -71,8 +71,8 @@ MAIN = Statement(
     given=[*_PRETRAINING, "the step size η₁ is Θ of the value above, up to logarithms"],
     where={eta: sqrt(r * d**3)},
     notes=[
-        "This is what the proof gives once its lemmas are corrected. The prompt length is as "
-        "printed, so the paper's message stands."
+        "These changes close both gaps, and r² ≤ d is what Lemma 13 asks for. The prompt length "
+        "is as printed, so the paper's message stands."
     ],
 )
 

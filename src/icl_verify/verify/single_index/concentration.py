@@ -87,7 +87,7 @@ def _correlation(statement: Statement, setup: Setup, noise: float) -> Evidence:
             ),
             subject=_SAMPLED,
         )
-    yield Method(_SAMPLED, "The 1 - 1/d quantile over prompts, for the worst basis function.")
+    yield Method(_SAMPLED, "Sampling gives the 1 - 1/d quantile, for the worst basis function.")
 
 
 def with_noise(statement: Statement, setup: Setup) -> Evidence:

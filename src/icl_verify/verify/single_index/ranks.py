@@ -71,9 +71,10 @@ def _side_by_side(setup: Setup, proved: Expr, trained: Mapping[int, Needed] | No
         return *cells, fitted_exponent(trained[degree]) if degree in trained else "not run"
 
     columns = ("P", "proved", "ideal, limit", f"ideal, {span}", "simulated")
+    needs = "is needed" if trained else "the ideal estimator needs"
     floor = " The trained exponent includes a floor from finite width, so it is no limit either."
     return Table(
-        title="Exponent in r of the prompt length that is needed",
+        title=f"Exponent in r of the prompt length that {needs}",
         columns=columns + ("trained",) * (trained is not None),
         rows=tuple(map(row, sorted({*_SHOWN_DEGREES, *(trained or {})}))),
         note=(
