@@ -13,7 +13,7 @@ _LEAST_WORK = 2**22  # multiplications; below that, the call costs more than it 
 
 def suits(left: Tensor, right: Tensor) -> bool:
     """For one pair of matrices, each with a leading axis of 1."""
-    return (
+    return bool(
         len(left) == 1
         and left.is_cpu
         and left.dtype is torch.float32
