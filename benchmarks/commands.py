@@ -7,6 +7,7 @@ Ratios are to a bare `import torch` in the same run. Needs Linux or macOS.
 import os
 import subprocess
 import sys
+import tempfile
 import time
 
 from rich.console import Console
@@ -47,4 +48,7 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    # An empty store, so that nothing is reused and the user's own is left alone.
+    with tempfile.TemporaryDirectory() as store:
+        os.environ["ICL_VERIFY_STORE"] = store
+        main()

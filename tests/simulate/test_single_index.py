@@ -95,7 +95,9 @@ def test_the_sampled_gradient_converges_to_the_closed_form(degree):
         chunks = family.prompts("converges", repeat, groups=groups, length=32)
         return (sum(stage_one.gradient_parts(w, chunks)) - exact).norm() / exact.norm()
 
-    few, many = (np.mean([error(groups, each) for each in range(2)]) for groups in (2000, 500_000))
+    few, many = (
+        np.mean([error(groups, each) for each in range(2)]) for groups in (8000, 2 * 10**6)
+    )
     assert many < 0.1
     assert few / many > 5  # 16, but for noise
 
