@@ -42,7 +42,7 @@ def list_runs(as_json: bool) -> None:
         click.echo(to_json(entries))
         return
     if entries:
-        common.show(render_stored([{**each.row, **each.made} for each in entries]))
+        common.show(render_stored([each.full_row for each in entries]))
     click.echo(f"{len(entries)} results in {default_folder()}")
 
 
@@ -54,7 +54,7 @@ def export(file: Path) -> None:
 
     if not (entries := _whole_entries()):
         raise InputError("The store has no runs. Make some with: icl-verify reproduce table-1")
-    text = to_csv([{**each.row, **each.made} for each in entries])
+    text = to_csv([each.full_row for each in entries])
     if str(file) == "-":
         click.echo(text, nl=False)
     else:

@@ -35,6 +35,10 @@ class Entry:
     def row(self) -> dict[str, Any]:
         return {**self.run, **self.result}
 
+    @property
+    def full_row(self) -> dict[str, Any]:
+        return {**self.row, **self.made}
+
 
 class DamagedError(Exception):
     """Its argument is the file."""
@@ -72,17 +76,16 @@ class Store:
                 return None
         try:
             data = json.loads(content)
-            checksum = data.pop("checksum")
-            if checksum == _digest(data) and data["format"] > FORMAT:
-                raise InputError(f"{str(path)!r} is from a later icl-verify. Upgrade to read it.")
-            if checksum != _digest(data) or self.path(data["run"]).name != path.name:
+            if data.pop("checksum") != _digest(data):
                 raise DamagedError(path)
-            result = {name: math.nan if x is None else x for name, x in data["result"].items()}
-            return Entry(data["run"], result, data["made"])
-        except InputError:
-            raise
+            if data["format"] <= FORMAT:
+                if self.path(data["run"]).name != path.name:
+                    raise DamagedError(path)
+                result = {name: math.nan if x is None else x for name, x in data["result"].items()}
+                return Entry(data["run"], result, data["made"])
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
             raise DamagedError(path) from error
+        raise InputError(f"{str(path)!r} is from a later icl-verify. Upgrade to read it.")
 
     def put(self, entry: Entry) -> None:
         result = {name: x if math.isfinite(x) else None for name, x in entry.result.items()}

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from icl_verify.errors import InputError
 from icl_verify.verify.finding import Basis, Finding, Mark, Role, Verdict
 
 # Decisions use one-sided 99.5% bounds, and the failures of one report share this budget.
@@ -19,6 +20,16 @@ class Trial:
     p_value: float  # of the evidence against the claim
     if_refuted: Finding
     otherwise: Finding
+
+
+def grid_of(name: str, values: Sequence[Any]) -> tuple[Any, ...]:
+    """A setting's values, if a rate can be fitted over them."""
+    if len(values) < FEWEST_POINTS or min(values) <= 0:
+        raise InputError(
+            f"Give {name} one value to hold it at, "
+            f"or at least {FEWEST_POINTS} positive values to sweep it over."
+        )
+    return tuple(sorted(values))
 
 
 def settle(tests: Sequence[Finding | Trial]) -> tuple[Finding, ...]:

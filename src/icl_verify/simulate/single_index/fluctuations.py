@@ -19,7 +19,6 @@ class SampledGradient:
     """The gradient on T tasks of length N, at random unit neurons or at the first axis.
 
     remainder      its root mean square distance from the main term, within the subspace
-    agreement      its regression coefficient on the population gradient
     query_outside  the norm of its part through the query, off the subspace
     """
 
@@ -42,11 +41,11 @@ class SampledGradient:
         through_context, through_query = stage_one.gradient_parts(
             w, (each.to(lab.device) for each in chunks)
         )
-        sampled, mean = through_context + through_query, stage_one.population_gradient(w, family)
-        remainder = (sampled - stage_one.main_term(w, family))[:, : family.r]
+        remainder = (through_context + through_query - stage_one.main_term(w, family))[
+            :, : family.r
+        ]
         return {
             "remainder": remainder.square().sum(1).mean().sqrt()[None],
-            "agreement": ((sampled * mean).sum() / mean.square().sum())[None],
             "query_outside": through_query[:, family.r :].norm(dim=1).mean()[None],
         }
 

@@ -28,7 +28,8 @@ def _penalty(statement: Statement, setup: Setup, *, attack: bool) -> Evidence:
         statement,
         setup,
         Scope(encoding=True, attack=attack),
-        only=lambda name: "encoding" in name or "queries" in name,
+        only=[f"{name}, encoding term" for name in ("m", "t", "d", "C_PE")]
+        + ["eps, on the queries"] * attack,
     )
     yield as_hypothesis(setup, attacked=attack)
     yield Method(
@@ -49,7 +50,7 @@ def beyond_gaussian(statement: Statement, setup: Setup) -> Evidence:
             statement,
             setup,
             Scope(encoding=True, attack=False),
-            only=lambda name: name in ("m", "t", "m, encoding term", "d, encoding term"),
+            only=("m", "t", "m, encoding term", "d, encoding term"),
             design=design,
             subject=f"the linear class with {design} inputs",
         )

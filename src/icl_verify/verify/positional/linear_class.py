@@ -3,7 +3,7 @@
 A sum hides all but its largest term, so each term is swept where the others vanish.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
@@ -120,12 +120,13 @@ def rates(
     setup: Setup,
     scope: Scope,
     *,
-    only: Callable[[str], bool] = lambda name: True,
+    only: Collection[str] = (),
     design: Design = "gaussian",
     subject: str = SUBJECT,
 ) -> Evidence:
-    """A trial for each sweep whose name is accepted by `only`."""
-    probes = [each for each in _probes(plan_for(setup), scope) if only(each.sweep.name)]
+    """A trial for each sweep, or for those that `only` names."""
+    by_name = {each.sweep.name: each for each in _probes(plan_for(setup), scope)}
+    probes = [by_name[name] for name in only or by_name]
     for probe in setup.track(probes, "Linear class"):
         measure = partial(_measure, probe, setup, design)
         yield sweep_trial(statement, probe.sweep, measure, subject=subject)

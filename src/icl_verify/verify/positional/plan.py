@@ -4,10 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from icl_verify.errors import InputError
 from icl_verify.settings import Number, Schema
 from icl_verify.verify.check import Setup
-from icl_verify.verify.rules import FEWEST_POINTS
+from icl_verify.verify.rules import grid_of
 
 SETTINGS: Schema = {
     "m": Number(1, 1e6, whole=True),
@@ -105,13 +104,8 @@ def plan_for(setup: Setup) -> Plan:
             changes[name] = tuple(sorted(values))
         elif len(values) == 1:
             changes[name] = values[0]
-        elif len(values) < FEWEST_POINTS or min(values) <= 0:
-            raise InputError(
-                f"Give {name} one value to hold it at, "
-                f"or at least {FEWEST_POINTS} positive values to sweep it over."
-            )
         else:
-            grids[name] = tuple(sorted(values))
+            grids[name] = grid_of(name, values)
     return replace(preset, grids=grids, **changes)
 
 

@@ -4,10 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from icl_verify.errors import InputError
 from icl_verify.settings import Number, Schema
 from icl_verify.verify.check import Setup
-from icl_verify.verify.rules import FEWEST_POINTS
+from icl_verify.verify.rules import grid_of
 
 SETTINGS: Schema = {
     "P": Number(2, 6, whole=True),
@@ -100,13 +99,8 @@ def plan_for(setup: Setup) -> Plan:
     for name, values in setup.settings.items():
         if name == "P":
             changes["degrees"] = tuple(sorted(values))
-        elif len(values) >= FEWEST_POINTS:
-            grids[name] = tuple(sorted(values))
         elif len(values) > 1:
-            raise InputError(
-                f"Give {name} one value to hold it at, "
-                f"or at least {FEWEST_POINTS} values to sweep it over."
-            )
+            grids[name] = grid_of(name, values)
         elif name == "seeds":
             changes |= dict.fromkeys(("seeds", "seeds_at_later_degrees"), values[0])
         elif name in preset.quadratic:
