@@ -1,10 +1,38 @@
-"""Writes a file so that no reader, crash or full disk ever leaves half of it."""
+"""Reads users' files, and writes so that no reader, crash or full disk leaves half of one."""
 
 import os
+import re
 import uuid
+from collections.abc import Sequence
 from pathlib import Path
 
+from icl_verify.errors import InputError
+
 DRAFTS = ".*.icl-verify.tmp"
+
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+
+
+def read_text(path: Path) -> str:
+    try:
+        return decoded(path.read_bytes(), path.name)
+    except OSError as error:
+        raise InputError(f"Cannot read {str(path)!r}: {error.strerror}. Check the path.") from None
+
+
+def decoded(content: bytes, name: str) -> str:
+    from charset_normalizer import from_bytes
+
+    # Formulas and columns of digits look like noise, so no level of it rules an encoding out.
+    match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=100).best()
+    if match is None or "\0" in str(match):
+        raise InputError(f"{name!r} is not a text file. Save it as text, in UTF-8.")
+    return str(match)
+
+
+def printable(text: str) -> str:
+    """With no character that would command a terminal."""
+    return re.sub("[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "\N{REPLACEMENT CHARACTER}", text)
 
 
 def replace_whole(path: Path, content: bytes) -> None:
@@ -18,3 +46,54 @@ def replace_whole(path: Path, content: bytes) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def require_writable(path: Path) -> None:
+    """Checked before the work starts, so that no result is lost to a mistyped folder."""
+    if path.is_dir():
+        raise InputError(f"{str(path)!r} is a folder. Name a file.")
+    if not path.parent.is_dir():
+        raise InputError(f"The folder {str(path.parent)!r} does not exist. Create it first.")
+    if not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise InputError(f"{str(path)!r} is not writable. Choose another file.")
+
+
+def make_folder(path: Path) -> None:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make {str(path)!r}: {error.strerror}. Choose another.") from error
+
+
+def write_file(path: Path, content: str | bytes) -> None:
+    """Replaces the file only once the new content is whole."""
+    encoded = content.encode() if isinstance(content, str) else content
+    try:
+        if path.exists() and not path.is_file():  # a pipe or a device
+            path.write_bytes(encoded)
+        else:
+            replace_whole(path.resolve(), encoded)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {str(path)!r}: {error.strerror}. Choose another file."
+        ) from error
+
+
+def require_folder(path: Path) -> None:
+    """One that is there and writable, or that can be made."""
+    existing = next(each for each in (path, *path.parents) if each.exists())
+    if not existing.is_dir():
+        raise InputError(f"{str(existing)!r} is a file. Name a folder.")
+    if not os.access(existing, os.W_OK):
+        raise InputError(f"{str(existing)!r} is not writable. Choose another folder.")
+
+
+def require_apart(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
+    """No output may replace an input, or another output."""
+    taken = {each.resolve() for each in inputs}
+    for each in outputs:
+        if each.resolve() in taken and (each.is_file() or not each.exists()):
+            raise InputError(
+                f"{str(each)!r} is named twice, and would be lost. Choose another file."
+            )
+        taken.add(each.resolve())

@@ -10,6 +10,9 @@ from icl_verify.errors import InputError, unknown_name
 
 PRESETS = ("quick", "standard", "paper")
 DEVICES = ("auto", "cpu", "cuda")
+PLOT_FORMATS = ("png", "pdf", "svg")
+TOLERANCE = 0.05  # of an exponent
+TIME_LIMIT = 20.0  # seconds, for one attempt of a solver
 
 
 def split_assignments(assignments: Iterable[str]) -> dict[str, str]:

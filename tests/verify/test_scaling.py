@@ -9,7 +9,7 @@ from scipy import stats
 from icl_verify.verify import effects
 from icl_verify.verify.finding import Mark
 from icl_verify.verify.rules import settle
-from icl_verify.verify.scaling import rate_trial
+from icl_verify.verify.scaling import Rate, rate_trial
 
 X = np.logspace(1, 3, 8)
 
@@ -20,7 +20,7 @@ def planted(law, *, noise=0.02, seeds=8, rng=None):
 
 
 def judge(samples, bound, x=X, **options):
-    (finding,) = settle([rate_trial(x, samples, bound, **options)])
+    (finding,) = settle([rate_trial(x, samples, bound, Rate(**options))])
     return finding
 
 

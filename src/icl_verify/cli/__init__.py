@@ -10,10 +10,10 @@ from collections.abc import Sequence
 
 import click
 
-from icl_verify import __version__
-from icl_verify.cli import judging, reading, reproducing, simulating, storing
+from icl_verify.cli import checking, completion, judging, reading, reproducing, simulating, storing
 from icl_verify.cli.common import Status
 from icl_verify.errors import InputError
+from icl_verify.version import __version__
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -27,8 +27,8 @@ def cli() -> None:
     """
 
 
-_OTHERS = (simulating.simulate, reproducing.reproduce, storing.store)
-for _command in (*judging.COMMANDS, *reading.COMMANDS, *_OTHERS):
+_OTHERS = (simulating.simulate, reproducing.reproduce, storing.store, completion.completion)
+for _command in (*judging.COMMANDS, *checking.COMMANDS, *reading.COMMANDS, *_OTHERS):
     cli.add_command(_command)
 
 
@@ -37,6 +37,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
+        if completion.VARIABLE in os.environ:
+            return completion.answer(cli)
         return _run(list(sys.argv[1:] if arguments is None else arguments))
     except click.exceptions.NoArgsIsHelpError as error:
         return _complain(error.format_message(), Status.BAD_INPUT)
@@ -46,6 +48,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         message = " ".join(error.format_message().split())
         return _complain(f"Error: {message}{hint}", Status.BAD_INPUT)
     except InputError as error:
+        if os.environ.get("ICL_VERIFY_TRACEBACK") and error.__cause__:
+            sys.excepthook(type(error), error, error.__traceback__)
         return _complain(f"Error: {error}", Status.BAD_INPUT)
     except (KeyboardInterrupt, click.Abort):
         return _complain("Interrupted.", Status.INTERRUPTED)

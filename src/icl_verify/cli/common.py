@@ -1,17 +1,14 @@
 """Options, exit statuses and output that the commands share."""
 
-import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import IntEnum
-from functools import cache
-from pathlib import Path
+from functools import cache, reduce
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from icl_verify.errors import InputError
-from icl_verify.files import replace_whole
+from icl_verify.cli import completion
 from icl_verify.settings import DEVICES, PRESETS
 
 if TYPE_CHECKING:
@@ -19,6 +16,7 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
 _WIDEST = 100
+Option = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
 class Status(IntEnum):
@@ -33,7 +31,10 @@ class Status(IntEnum):
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead.")
 paper_option = click.option(
-    "--paper", metavar="KEY", help="Look in one paper only, such as he-xing."
+    "--paper",
+    metavar="KEY",
+    shell_complete=completion.papers,
+    help="Look in one paper only, such as he-xing.",
 )
 set_option = click.option(
     "--set",
@@ -65,6 +66,14 @@ jobs_option = click.option(
     help="Train at most this many models at once.  [default: one to a core]",
 )
 fresh_option = click.option("--fresh", is_flag=True, help="Ignore stored runs, and replace them.")
+strict_option = click.option(
+    "--strict", is_flag=True, help="Exit with status 1 if there is any caveat."
+)
+
+
+def options(*several: Option) -> Option:
+    """Applies them so that --help lists them in this order."""
+    return lambda command: reduce(lambda inner, option: option(inner), several[::-1], command)
 
 
 def announce(message: str) -> None:
@@ -111,34 +120,3 @@ def _behind_a_bar(work: Sequence[Any], title: str) -> Iterator[Any]:
         progress.remove_task(task)
         if not progress.tasks:
             progress.stop()
-
-
-def require_writable(path: Path) -> None:
-    """Checked before the work starts, so that no result is lost to a mistyped folder."""
-    if path.is_dir():
-        raise InputError(f"{str(path)!r} is a folder. Name a file.")
-    if not path.parent.is_dir():
-        raise InputError(f"The folder {str(path.parent)!r} does not exist. Create it first.")
-    if not os.access(path if path.exists() else path.parent, os.W_OK):
-        raise InputError(f"{str(path)!r} is not writable. Choose another file.")
-
-
-def make_folder(path: Path) -> None:
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot make {str(path)!r}: {error.strerror}. Choose another.") from error
-
-
-def write_file(path: Path, content: str | bytes) -> None:
-    """Replaces the file only once the new content is whole."""
-    encoded = content.encode() if isinstance(content, str) else content
-    try:
-        if path.exists() and not path.is_file():  # a pipe or a device
-            path.write_bytes(encoded)
-        else:
-            replace_whole(path.resolve(), encoded)
-    except OSError as error:
-        raise InputError(
-            f"Cannot write {str(path)!r}: {error.strerror}. Choose another file."
-        ) from error

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from icl_verify import files
 from icl_verify.cli import common
 from icl_verify.errors import InputError
 from icl_verify.settings import split_assignments
@@ -60,10 +61,7 @@ def reproduce(
     if jobs and scheduler is not None:
         raise InputError("With --scheduler, the cluster's workers set the pace. Leave out --jobs.")
     given, stem = split_assignments(assignments), f"{name}-{model}-{preset}"
-    existing = next(each for each in (out, *out.parents) if each.exists())
-    if not existing.is_dir():
-        raise InputError(f"{str(existing)!r} is a file. Name a folder for --out.")
-    common.require_writable(existing / f"{stem}.csv")
+    files.require_folder(out)
 
     from icl_verify.simulate.store import Store, default_folder
     from icl_verify.simulate.sweep import Sweeper
@@ -85,7 +83,7 @@ def reproduce(
         name, model=model, preset=preset, seed=seed, given=given, sweeper=sweeper
     )
     common.show(render_exhibit(exhibit))
-    common.make_folder(out)
+    files.make_folder(out)
     for suffix, content in {"csv": to_csv(exhibit.rows).encode(), **draw(exhibit)}.items():
-        common.write_file(out / f"{stem}.{suffix}", content)
+        files.write_file(out / f"{stem}.{suffix}", content)
     click.echo(f"\nWrote {out / stem}.csv, .png and .pdf")

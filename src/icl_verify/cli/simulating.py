@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from icl_verify import files
 from icl_verify.cli import common
 from icl_verify.settings import Word, split_assignments
 
@@ -40,7 +41,7 @@ def simulate(
         measurement = Word(("linear", "transformer")).parse("class", given.pop("class", "linear"))
     to_stdout = str(csv_file) == "-"
     if csv_file and not to_stdout:
-        common.require_writable(csv_file)
+        files.require_writable(csv_file)
 
     from icl_verify.simulate.lab import Lab
     from icl_verify.simulate.tables import MEASUREMENTS, measure
@@ -53,6 +54,6 @@ def simulate(
         return
     try:
         if csv_file:
-            common.write_file(csv_file, to_csv(rows))
+            files.write_file(csv_file, to_csv(rows))
     finally:
         common.show(render_rows(rows, list(chosen.parameters)))

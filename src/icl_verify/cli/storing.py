@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from icl_verify import files
 from icl_verify.cli import common
 from icl_verify.errors import InputError
 from icl_verify.simulate.store import Entry, Store, default_folder
@@ -58,8 +59,8 @@ def export(file: Path) -> None:
     if str(file) == "-":
         click.echo(text, nl=False)
     else:
-        common.require_writable(file)
-        common.write_file(file, text)
+        files.require_writable(file)
+        files.write_file(file, text)
 
 
 @store.command()

@@ -8,7 +8,6 @@ from typing import Any, Literal, get_args
 
 import torch
 
-from icl_verify import __version__
 from icl_verify.simulate.gap import risk
 from icl_verify.simulate.lab import memory_errors
 from icl_verify.simulate.models import block, one_layer
@@ -17,6 +16,7 @@ from icl_verify.simulate.randomness import normal, streams
 from icl_verify.simulate.store import Description, Entry
 from icl_verify.simulate.tasks import Prompts, as_prompts
 from icl_verify.simulate.training import Model, Trainer, predictor
+from icl_verify.version import __version__
 
 ModelName = Literal["block", "theorem"]
 MODELS: tuple[ModelName, ...] = get_args(ModelName)

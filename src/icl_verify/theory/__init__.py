@@ -2,10 +2,12 @@
 
 from icl_verify.theory.catalog import find, statements
 from icl_verify.theory.claims import (
+    Above,
     AtLeast,
     AtLeastOrder,
     AtMost,
     AtMostOrder,
+    Below,
     Claim,
     Equal,
     InWords,
@@ -14,10 +16,12 @@ from icl_verify.theory.claims import (
 from icl_verify.theory.statement import Statement
 
 __all__ = [
+    "Above",
     "AtLeast",
     "AtLeastOrder",
     "AtMost",
     "AtMostOrder",
+    "Below",
     "Claim",
     "Equal",
     "InWords",

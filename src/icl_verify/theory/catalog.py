@@ -1,5 +1,6 @@
 """Finds a statement by its label."""
 
+from collections.abc import Sequence
 from difflib import get_close_matches
 
 from icl_verify.errors import InputError
@@ -36,3 +37,12 @@ def _nearest(wanted: str, known: list[Statement]) -> str | None:
     labels = {each.label.lower(): each.label for each in known}
     closest = get_close_matches(wanted, labels, n=1, cutoff=0.5)
     return labels[closest[0]] if closest else None
+
+
+def chosen_by_name(wanted: str, names: Sequence[str], source: str) -> int:
+    """The place of `wanted` among the names in a user's file. Letter case may differ."""
+    for form in (str, str.lower):
+        if (typed := form(" ".join(wanted.split()))) in (known := [form(x) for x in names]):
+            return known.index(typed)
+    nearest = get_close_matches(wanted, names, n=1, cutoff=0)[0]
+    raise InputError(f"{source} has nothing called {wanted!r}. Did you mean {nearest!r}?")

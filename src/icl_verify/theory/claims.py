@@ -35,6 +35,14 @@ class AtLeast(Claim):
     text, latex, relation = "≥", r"\ge", ">="
 
 
+class Below(AtMost):
+    text, latex, relation = "<", "<", "<"
+
+
+class Above(AtLeast):
+    text, latex, relation = ">", ">", ">"
+
+
 class AtMostOrder(Claim):
     """lhs <= C rhs, for some constant C that the claim leaves free."""
 
@@ -51,6 +59,10 @@ class SameOrder(Claim):
     """Each side is at most a constant times the other."""
 
     text, latex, relation = "≍", r"\asymp", "~"
+
+
+ORDERS = (AtMostOrder, AtLeastOrder, SameOrder)
+BY_RELATION = {each.relation: each for each in (AtMost, AtLeast, Below, Above, Equal, *ORDERS)}
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from sympy import Basic, Expr, Limit, Rational, S, Symbol
 from sympy.core.function import AppliedUndef
 
 from icl_verify.errors import InputError, unknown_name
-from icl_verify.theory.claims import AtLeastOrder, AtMostOrder, SameOrder
+from icl_verify.theory.claims import ORDERS
 from icl_verify.theory.expressions import unfold
 from icl_verify.theory.statement import Statement
 from icl_verify.theory.summary import definitions
@@ -34,7 +34,7 @@ class Evaluation:
 
 def evaluate(statement: Statement, values: Mapping[str, Fraction | float]) -> Evaluation:
     """Raises InputError for an unknown or missing name, or a point outside the hypotheses."""
-    is_order = isinstance(statement.formula, AtMostOrder | AtLeastOrder | SameOrder)
+    is_order = isinstance(statement.formula, ORDERS)
     hidden = [_HIDDEN_CONSTANT] if is_order else []
     scale = _HIDDEN_CONSTANT if hidden and _HIDDEN_CONSTANT not in statement.symbols else S.One
     own = statement.symbols | set(hidden)

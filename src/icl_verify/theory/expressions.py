@@ -44,6 +44,13 @@ def unfold(expression: Basic) -> Basic:
     )
 
 
+def expanded(expression: Basic) -> Basic:
+    """With its named functions written out, and its terms still in their order."""
+    return expression.replace(
+        lambda node: isinstance(node, NamedFunction), lambda node: expanded(node.unfolded())
+    )
+
+
 def additive_terms(expression: Expr) -> dict[str, Expr]:
     """Parts that add up to `expression`, each with any common factor multiplied in."""
     factors = Mul.make_args(expression)

@@ -122,14 +122,21 @@ class Statement:
     def __repr__(self) -> str:
         return f"<Statement {self.label}: {self.title}>"
 
+    def _repr_latex_(self) -> str | None:
+        from icl_verify.theory.latex import for_notebook
+
+        return for_notebook(self)
+
     @property
     def kind(self) -> str:
-        return self.label.split()[0]
+        """A user's claim may be called anything, so its first word says nothing."""
+        is_labelled = self.paper is not None or isinstance(self.claim, InWords)
+        return self.label.partition(" ")[0] if is_labelled else "claim"
 
     @property
     def name(self) -> str:
         """The label as it starts a sentence."""
-        return capitalised(self.label)
+        return capitalised(self.label) if self.paper else f'"{self.label}"'
 
     @property
     def formula(self) -> Claim:
@@ -155,6 +162,11 @@ class Statement:
         sides = [side for each in claims for side in (each.lhs, each.rhs)]
         chance = [] if self.probability is None else [self.probability]
         return [*sides, *chance, *self.assuming.values(), *self.where, *self.where.values()]
+
+    @property
+    def claims(self) -> dict[str, Claim]:
+        """Every conclusion, by name."""
+        return {"the claim": self.formula, **self.also}
 
     @property
     def symbols(self) -> set[Symbol]:

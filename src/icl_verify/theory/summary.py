@@ -1,14 +1,16 @@
 """A statement put into words and one-line formulas, for display and for saved reports."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
-from sympy import Expr, Symbol, log
+from sympy import Basic, Expr, Symbol, log
 
 from icl_verify.theory.asymptotics import limiting_exponent
 from icl_verify.theory.claims import Claim, Equal
 from icl_verify.theory.expressions import NamedFunction
 from icl_verify.theory.statement import Statement
-from icl_verify.theory.typeset import as_text
+from icl_verify.theory.typeset import as_latex, as_text
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +23,7 @@ class Summary:
     where: tuple[str, ...]
     assuming: tuple[str, ...]
     notes: tuple[str, ...]
+    latex: Mapping[str, str] = field(default_factory=dict)  # of each formula in the lines above
 
 
 def definitions(statement: Statement) -> list[Claim]:
@@ -37,20 +40,26 @@ def definitions(statement: Statement) -> list[Claim]:
 
 def summarise(statement: Statement) -> Summary:
     paper, claim = statement.paper, statement.claim
-    hypotheses = [f"{as_text(each, paper)}  ({name})" for name, each in statement.assuming.items()]
+    latex = {}
+
+    def text(formula: Basic | Claim, name: str = "") -> str:
+        """A name that only counts the formula is left out."""
+        latex[written := as_text(formula, paper)] = as_latex(formula, paper)
+        return f"{written}  ({name})" if name and not re.fullmatch(r"\w+ \d+", name) else written
+
+    hypotheses = [text(each, name) for name, each in statement.assuming.items()]
     logs = ", ".join(f"log {as_text(each, paper)}" for each in statement.up_to_logs)
     soft = f", up to powers of {logs}" if logs else ""
     return Summary(
         title=statement.title,
         source=", ".join(filter(None, [paper.authors if paper else "", statement.source])),
-        claim=as_text(claim, paper) + soft if isinstance(claim, Claim) else claim.text,
-        also=tuple(f"{as_text(each, paper)}  ({name})" for name, each in statement.also.items()),
-        probability=None
-        if statement.probability is None
-        else as_text(statement.probability, paper),
-        where=tuple(as_text(each, paper) for each in definitions(statement)),
+        claim=text(claim) + soft if isinstance(claim, Claim) else claim.text,
+        also=tuple(text(each, name) for name, each in statement.also.items()),
+        probability=None if statement.probability is None else text(statement.probability),
+        where=tuple(text(each) for each in definitions(statement)),
         assuming=(*hypotheses, *statement.given),
         notes=tuple(statement.notes),
+        latex=latex,
     )
 
 

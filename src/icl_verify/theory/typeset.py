@@ -23,6 +23,7 @@ from sympy.printing.printer import Printer
 from sympy.printing.str import StrPrinter
 
 from icl_verify.theory.claims import Claim
+from icl_verify.theory.escaping import symbol_latex
 from icl_verify.theory.expressions import NamedFunction, Terms
 from icl_verify.theory.statement import Notation, Paper
 
@@ -228,7 +229,7 @@ class _Latex(_Layout, LatexPrinter):
 
     def _print_Symbol(self, symbol: Symbol, style: str = "plain") -> str:
         written = self.notation.get(symbol, Notation("")).latex
-        return written or str(super()._print_Symbol(symbol, style))
+        return written or symbol_latex(symbol.name)
 
     def _print_Function(self, function: Expr, exp: Any = None) -> str:
         if isinstance(function, NamedFunction):

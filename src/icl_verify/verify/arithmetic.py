@@ -61,6 +61,19 @@ _FUNCTIONS: dict[Any, tuple[Callable[..., Any], Callable[..., Any]]] = {
     sympy.gamma: (scipy.special.gamma, arb.gamma),
     sympy.ceiling: (np.ceil, arb.ceil),
     sympy.floor: (np.floor, arb.floor),
+    sympy.sin: (np.sin, arb.sin),
+    sympy.cos: (np.cos, arb.cos),
+    sympy.tan: (np.tan, arb.tan),
+    sympy.cot: (lambda x: 1 / np.tan(x), arb.cot),
+    sympy.atan: (np.arctan, arb.atan),
+    sympy.sinh: (np.sinh, arb.sinh),
+    sympy.cosh: (np.cosh, arb.cosh),
+    sympy.tanh: (np.tanh, arb.tanh),
+    sympy.factorial: (lambda n: scipy.special.gamma(n + 1), lambda n: (n + 1).gamma()),
+    sympy.binomial: (
+        scipy.special.binom,
+        lambda n, k: (n + 1).gamma() * (k + 1).rgamma() * (n - k + 1).rgamma(),
+    ),
 }
 
 

@@ -1,13 +1,14 @@
 """Compares verdicts with those of a saved run."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from icl_verify.errors import InputError
-from icl_verify.verify.finding import FORMAT, Report, Verdict
+from icl_verify.files import printable
+from icl_verify.verify.finding import Report, Verdict
+from icl_verify.verify.saved import read_each
 
 _Key = tuple[str | None, str]  # paper, statement
 _Outcome = tuple[Verdict | None, bool]  # verdict, conditional
@@ -31,28 +32,14 @@ class Comparison:
 
 
 def read_baseline(path: Path) -> Baseline:
-    """The verdicts in a file that --json wrote: one report, or a list of them."""
-    remedy = "Save one with: icl-verify all --json > saved.json"
-    try:
-        # As bytes, so that json detects a BOM, or the UTF-16 of PowerShell's redirection.
-        data = json.loads(path.read_bytes())
-        baseline = dict(map(_entry, data if isinstance(data, list) else [data]))
-    except InputError:
-        raise
-    except OSError as error:
-        raise InputError(f"Cannot read {str(path)!r}: {error.strerror}.\n{remedy}") from None
-    except (ValueError, TypeError, KeyError, RecursionError):
-        baseline = {}
-    if not baseline:
-        raise InputError(f"{str(path)!r} holds no saved reports, or is damaged.\n{remedy}")
-    return baseline
+    """Only the verdicts are read, so a file may be cut down to them."""
+    return dict(read_each(path, _entry))
 
 
 def _entry(report: Any) -> tuple[_Key, _Outcome]:
-    if report["format"] > FORMAT:
-        raise InputError("The baseline was saved in a newer format. Upgrade icl-verify.")
     verdict = None if report["verdict"] is None else Verdict(report["verdict"])
-    return (report["paper"], str(report["statement"])), (verdict, bool(report["conditional"]))
+    key = report["paper"] and str(report["paper"]), printable(str(report["statement"]))
+    return key, (verdict, bool(report["conditional"]))
 
 
 def compare(baseline: Baseline, reports: Sequence[Report]) -> Comparison:

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from icl_verify.settings import Settings
+from icl_verify.settings import TIME_LIMIT, Settings
 from icl_verify.theory.statement import Statement
 from icl_verify.verify.finding import Caveat, Finding, Method, Table
 from icl_verify.verify.rules import Trial
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class Setup:
+    """A user's check may read `seed`, `preset` and `lab`."""
+
     seed: int = 0
     preset: str = "quick"
     device: str = "auto"
@@ -27,6 +29,7 @@ class Setup:
     store: Path | None = None
     fresh: bool = False
     jobs: int | None = 1
+    time_limit: float = TIME_LIMIT
 
     @cached_property
     def lab(self) -> "Lab":

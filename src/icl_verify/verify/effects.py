@@ -76,7 +76,7 @@ def falls(
         return _question(name, subject, role, problem)
     slope = log_contrast(slope_weights(np.log(x)), samples)
     shown = Effect(estimate=slope.value, interval=slope.interval, scale="exponent")
-    return _positive(_question(name, subject, role), replace(slope, value=-slope.value), shown)
+    return _positive(_question(name, subject, role), slope.times(-1), shown)
 
 
 def equals(

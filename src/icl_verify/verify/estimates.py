@@ -20,7 +20,10 @@ _ROUNDING = 1e-9
 class Estimate:
     value: float
     standard_error: float
-    degrees_of_freedom: int
+    degrees_of_freedom: float
+
+    def times(self, sign: int) -> "Estimate":
+        return Estimate(sign * self.value, self.standard_error, self.degrees_of_freedom)
 
     @property
     def interval(self) -> tuple[float, float]:

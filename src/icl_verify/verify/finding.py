@@ -65,6 +65,7 @@ class Exponent:
     points: tuple[Point, ...] = ()
     outside: tuple[float, ...] = ()  # grid values that break a hypothesis
     fixed: Mapping[str, str] = field(default_factory=dict)
+    less_offset: bool = False  # the points are what is left once a fitted constant is taken away
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,17 +111,19 @@ class Finding:
     subject     what was tested, worded to fit in a sentence
     detail      what was found, as a clause; if inconclusive, also what would settle it
     hypothesis  set where the finding asks whether the real model meets that hypothesis
+    proviso     set where a pass needs a reading that the claim leaves open: that reading
     gap         set where the finding tests a step of the proof: what it means if that fails
     """
 
     name: str
-    verdict: Verdict
+    verdict: Verdict | None  # None for an exponent that was fitted with nothing claimed
     basis: Basis
     role: Role = Role.DECIDING
     subject: str = ""
     detail: str = ""
     marks: tuple[Mark, ...] = ()
     hypothesis: str | None = None
+    proviso: str | None = None
     gap: str | None = None
     evidence: Exponent | Effect | Witness | Family | Tail | ProofStep | None = None
 
@@ -130,12 +133,6 @@ class Caveat:
     statement: str
     note: str
     mark: Mark | None = None
-
-    @property
-    def sentence(self) -> str:
-        """The note, led by its statement unless it names that itself."""
-        name = capitalised(self.statement)
-        return self.note if self.note.startswith(name) else f"{name}. {self.note}"
 
 
 @dataclass(frozen=True)
@@ -176,6 +173,7 @@ class Provenance:
     device: str
     seconds: float
     settings: Mapping[str, str]
+    command: str = ""  # that repeats it, if there is one
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -197,3 +195,24 @@ class Report:
     rests_on: tuple[Support, ...]
     corrected: "Report | None" = None
     provenance: Provenance
+
+    def __repr__(self) -> str:
+        return f"<Report {self.verdict or 'with no verdict'}: {self.headline}>"
+
+    @property
+    def name(self) -> str:
+        """The statement as a heading. A user's own name stays as it was typed."""
+        return capitalised(self.statement) if self.paper else self.statement
+
+    def sentence(self, caveat: Caveat) -> str:
+        """Its note, led by the statement that it is about unless that is plain."""
+        name = capitalised(caveat.statement)
+        is_plain = caveat.note.startswith(name) or (
+            caveat.statement == self.name and not self.paper
+        )
+        return capitalised(caveat.note) if is_plain else f"{name}. {caveat.note}"
+
+    def _repr_html_(self) -> str:
+        from icl_verify.verify.render.html import to_fragment
+
+        return to_fragment([self])

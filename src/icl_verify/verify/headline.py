@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from icl_verify.theory.statement import Statement
 from icl_verify.verify.finding import Basis, Exponent, Finding, Role, Verdict
-from icl_verify.verify.rules import decide, proof_gaps, reasons, unmet_hypotheses
+from icl_verify.verify.rules import decide, proof_gaps, provisos, reasons, unmet_hypotheses
 
 
 def headline(statement: Statement, findings: Sequence[Finding]) -> str:
@@ -31,7 +31,8 @@ def headline(statement: Statement, findings: Sequence[Finding]) -> str:
     else:
         outcome = "is met in every test" if is_assumption else "holds in every test"
     gap = ", though its proof has a gap" if proof_gaps(findings) else ""
-    return f"{statement.name} {outcome}{_on(deciding)}{_reservation(findings) or gap}."
+    provided = f", provided that {_listed(provisos(findings))}" if provisos(findings) else ""
+    return f"{statement.name} {outcome}{_on(deciding)}{provided}{_reservation(findings) or gap}."
 
 
 def _listed(words: Iterable[str]) -> str:

@@ -1,5 +1,6 @@
 """Runs a statement's check, and those of the statements under it, and writes the report."""
 
+import shlex
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
@@ -8,10 +9,10 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from icl_verify import __version__
 from icl_verify.errors import InputError, unknown_name
-from icl_verify.settings import DEVICES, PRESETS, Word, read_settings
+from icl_verify.settings import DEVICES, PRESETS, TIME_LIMIT, Number, Word, read_settings
 from icl_verify.theory.catalog import find, statements
+from icl_verify.theory.claims import Claim
 from icl_verify.theory.statement import Statement
 from icl_verify.theory.summary import summarise
 from icl_verify.verify import positional, single_index
@@ -28,7 +29,16 @@ from icl_verify.verify.finding import (
     Verdict,
 )
 from icl_verify.verify.headline import headline
-from icl_verify.verify.rules import Trial, decide, is_loose, proof_gaps, settle, unmet_hypotheses
+from icl_verify.verify.rules import (
+    Trial,
+    decide,
+    is_loose,
+    proof_gaps,
+    provisos,
+    settle,
+    unmet_hypotheses,
+)
+from icl_verify.version import __version__
 
 _PAPERS = {"he-xing": positional, "song": single_index}
 
@@ -41,6 +51,9 @@ class Referee:
 
     Runs of a paper's own experiment are kept in the folder `store`, if one is given, and taken
     from it unless `fresh`. At most `jobs` of them go at once; None is one to a core.
+
+    `checks` has the check for each of the user's own labels. Any other statement that is not built
+    in is proved or refuted from its formula, by solvers that stop after `time_limit` seconds.
     """
 
     def __init__(
@@ -55,7 +68,10 @@ class Referee:
         store: str | Path | None = None,
         fresh: bool = False,
         jobs: int | None = 1,
+        checks: Mapping[str, Check] | None = None,
+        time_limit: float = TIME_LIMIT,
     ) -> None:
+        self._checks = dict(checks or {})
         self._given = {name: _as_typed(value) for name, value in (settings or {}).items()}
         _require_a_taker(self._given)
         self._common = Setup(
@@ -67,6 +83,7 @@ class Referee:
             store=None if store is None else Path(store),
             fresh=fresh,
             jobs=jobs,
+            time_limit=Number(0.01, 1e6).parse("The time limit", str(time_limit)),
         )
         if self._common.device == "cuda":
             _ = self._common.lab  # a missing GPU is reported before any work is done
@@ -122,6 +139,11 @@ class Referee:
         caveats = [
             *(Caveat(statement.label, _unmet_note(each), Mark.CONDITIONAL) for each in unmet),
             *(
+                Caveat(statement.label, f"It holds provided that {each}.", Mark.CONDITIONAL)
+                for each in provisos(findings)
+                if verdict is Verdict.PASS
+            ),
+            *(
                 Caveat(statement.label, str(each.gap), Mark.PROOF_GAP)
                 for each in proof_gaps(findings)
             ),
@@ -137,7 +159,7 @@ class Referee:
             paper=statement.paper.key if statement.paper else None,
             verdict=verdict,
             basis=basis,
-            conditional=verdict is Verdict.PASS and bool(unmet),
+            conditional=verdict is Verdict.PASS and bool(unmet or provisos(findings)),
             marks=tuple(dict.fromkeys(filter(None, marks))),
             headline=headline(statement, findings),
             summary=summarise(statement),
@@ -154,11 +176,29 @@ class Referee:
                 device=setup.device_used,
                 seconds=time.perf_counter() - start,
                 settings=self._given,
+                command=self._command(statement),
             ),
         )
 
+    def _command(self, statement: Statement) -> str:
+        if statement.paper is None or statement not in statements():
+            return ""
+        common, schema = self._common, _PAPERS[statement.paper.key].SETTINGS
+        words = ["icl-verify", *statement.label.split()]
+        words += ["--preset", common.preset, "--seed", str(common.seed)]
+        for name, value in self._given.items():
+            words += ["--set", f"{name}={value}"] * (name in schema)
+        return shlex.join(words)
+
     def _evidence(self, statement: Statement) -> Evidence:
-        yield from _check_for(statement)(statement, self._setup(statement))
+        check = self._checks.get(statement.label) or _check_for(statement)
+        for each in check(statement, self._setup(statement)):
+            if not isinstance(each, Finding | Trial | Caveat | Method | Table):
+                raise InputError(
+                    f"The check of {statement.name} gave a {type(each).__name__}. "
+                    "It must yield the results of sweep_trial or tail_trial."
+                )
+            yield each
         if statement.proof:
             from icl_verify.verify.chain import check_proof  # slow to import
 
@@ -220,9 +260,13 @@ def _repair(report: Report) -> list[str]:
 
 def _check_for(statement: Statement) -> Check:
     paper = _PAPERS.get(statement.paper.key) if statement.paper else None
+    if paper is None and isinstance(statement.claim, Claim):
+        from icl_verify.verify.own.formulas import check_formula  # slow to import
+
+        return check_formula
     if paper is None or statement.label not in paper.CHECKS:
         raise InputError(
-            f"{statement.name} has no check. Judge a built-in statement or a variant of one."
+            f"{statement.name} has no check. Give it one, or judge a built-in statement."
         )
     # By name, so that only the checks that run are imported: most of them need torch.
     check: Check = resolve_name(f"{paper.__name__}.{paper.CHECKS[statement.label]}")

@@ -96,6 +96,11 @@ def unmet_hypotheses(findings: Sequence[Finding]) -> list[Finding]:
     return [each for each in findings if each.hypothesis and each.verdict is not Verdict.PASS]
 
 
+def provisos(findings: Sequence[Finding]) -> list[str]:
+    """A pass is conditional on each of these too."""
+    return list(dict.fromkeys(each.proviso for each in findings if each.proviso))
+
+
 def amend(test: Finding | Trial, change: Callable[[Finding], Finding]) -> Finding | Trial:
     """Applies `change` to the finding that `test` is or will become."""
     if isinstance(test, Finding):
@@ -109,9 +114,17 @@ def tagged(test: Finding | Trial, **fields: Any) -> Finding | Trial:
 
 def excused(test: Finding | Trial, reason: str) -> Finding | Trial:
     """The same test, except that a failure becomes a doubt."""
+    return _doubting(test, Verdict.FAIL, reason)
 
+
+def without_a_pass(test: Finding | Trial, reason: str) -> Finding | Trial:
+    """The same test, except that a pass becomes a doubt."""
+    return _doubting(test, Verdict.PASS, reason)
+
+
+def _doubting(test: Finding | Trial, verdict: Verdict, reason: str) -> Finding | Trial:
     def softened(finding: Finding) -> Finding:
-        if finding.verdict is not Verdict.FAIL:
+        if finding.verdict is not verdict:
             return finding
         detail = f"{finding.detail}, but {reason}"
         return replace(finding, verdict=Verdict.INCONCLUSIVE, detail=detail)

@@ -4,122 +4,149 @@ A fitted constant always holds, so the test is of the rate: whether measured/bou
 toward the end of the grid that the claim is about.
 """
 
-from collections.abc import Callable
-from dataclasses import replace
+import math
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from icl_verify.verify.estimates import (
-    Array,
-    Estimate,
-    jackknife,
-    log_contrast,
-    slope_weights,
-    why_unusable,
-)
+from icl_verify.settings import TOLERANCE
+from icl_verify.verify.estimates import Array, Estimate, jackknife, why_unusable
 from icl_verify.verify.finding import Basis, Exponent, Finding, Mark, Point, Verdict
-from icl_verify.verify.rules import FEWEST_POINTS, Trial
+from icl_verify.verify.grid import Grid, Slopes
+from icl_verify.verify.measurements import Measurements
+from icl_verify.verify.rules import FEWEST_POINTS, FEWEST_REPEATS, Trial
 
-TOLERANCE = 0.05
 POWER_MARGIN = 0.2
+# How far past the grid a bound's eventual slope is read.
+LOOK_AHEAD = 10**6
+# A count has to get this far before its rate says much about a limit.
+LEAST_COUNT = 30
 
-# Makes the finding that has a given verdict, detail and marks.
-_Outcome = Callable[..., Finding]
 
+@dataclass(frozen=True, kw_only=True)
+class Rate:
+    """What is claimed in one variable.
 
-def rate_trial(
-    x: ArrayLike,
-    samples: ArrayLike,
-    bound: ArrayLike,
-    *,
-    variable: str = "x",
-    toward_zero: bool = False,
-    two_sided: bool = False,
-    at_least: bool = False,
-    eventual_exponent: float | None = None,
-    tolerance: float = TOLERANCE,
-) -> Trial | Finding:
-    """Compares the slope of log E[samples] (repeats, points) with that of log `bound`.
-
-    `eventual_exponent` is the bound's slope far beyond the grid, if that is known: a rate which
-    the bound will come to allow refutes nothing. With `at_least`, the bound is a lower one.
+    at_least           the bound is a lower one
+    eventual_exponent  the bound's slope far beyond the grid, if that is known: a rate which the
+                       bound will come to allow refutes nothing
     """
-    sign = -1 if toward_zero else 1
-    order = np.argsort(sign * np.asarray(x, float))
-    grid, bounds = np.asarray(x, float)[order], np.asarray(bound, float)[order]
-    measured = np.asarray(samples, float)[:, order]
-    evidence = Exponent(
-        variable=variable,
-        toward="zero" if toward_zero else "infinity",
-        two_sided=two_sided,
-        tolerance=tolerance,
-        margin=tolerance + POWER_MARGIN,
-    )
 
-    def outcome(verdict: Verdict, detail: str, *marks: Mark) -> Finding:
+    variable: str = "x"
+    toward_zero: bool = False
+    two_sided: bool = False
+    at_least: bool = False
+    eventual_exponent: float | None = None
+    tolerance: float = TOLERANCE
+
+    def finding(self, verdict: Verdict | None, detail: str) -> Finding:
+        """With no slope in it yet."""
         return Finding(
-            name=f"rate in {variable}",
+            name=f"rate in {self.variable}",
             verdict=verdict,
             basis=Basis.MEASURED,
             detail=detail,
-            marks=marks,
-            evidence=evidence,
+            evidence=Exponent(
+                variable=self.variable,
+                toward="zero" if self.toward_zero else "infinity",
+                two_sided=self.two_sided,
+                tolerance=self.tolerance,
+                margin=self.tolerance + POWER_MARGIN,
+            ),
         )
 
-    if problem := _why_no_slope(grid, measured, bounds):
-        return outcome(Verdict.INCONCLUSIVE, problem)
-    if (bounds <= 0).any() and at_least:
-        return outcome(Verdict.INCONCLUSIVE, "a lower bound of 0 has no rate; narrow the grid")
-    if (bounds <= 0).any():
-        return _bound_not_positive(measured[:, bounds <= 0], outcome)
 
-    weights = slope_weights(np.log(grid))
-    fitted = log_contrast(weights, measured)
-    claimed = float(np.log(bounds) @ weights)
-    constant, points = _held_out(grid, measured, bounds, at_least)
-    evidence = replace(
-        evidence,
-        claimed=claimed,
-        fitted=fitted.value,
-        interval=fitted.interval,
-        constant=constant,
-        points=points,
-    )
-    progress, ratios = sign * np.log(grid), measured / bounds
+def rate_trial(x: ArrayLike, samples: ArrayLike, bound: ArrayLike, rate: Rate) -> Trial | Finding:
+    """Compares the slope of log E[samples] (repeats, points) with that of log `bound`."""
+    grid, measured, bounds = (np.asarray(each, float) for each in (x, samples, bound))
+    if len(set(grid)) < len(grid) or (grid <= 0).any():
+        raise ValueError("A grid needs distinct, positive values.")
+    problem = _why_no_grid(grid, bounds) or why_unusable(measured, needs_logarithm=True)
+    if problem:
+        return rate.finding(Verdict.INCONCLUSIVE, problem)
+    if (bounds <= 0).any() and not rate.at_least:
+        return _bound_not_positive(measured[:, bounds <= 0], rate)
+    return grid_trial(Grid(grid), Measurements.of_grid(measured), bounds, rate)
+
+
+def grid_trial(grid: Grid, measured: Measurements, bound: Array, rate: Rate) -> Trial | Finding:
+    """The same for any design. `bound` has a value for each point."""
+    problem = _why_no_grid(grid.levels, bound) or why_no_slope(grid, measured, rate.variable)
+    if not problem and (bound <= 0).any():
+        problem = "a bound of 0 or less has no rate; narrow the grid"
+    if problem:
+        return rate.finding(Verdict.INCONCLUSIVE, problem)
+    assert grid.weights is not None
+    log_bound, sign = np.log(bound), -1 if rate.toward_zero else 1
+    claimed = float(log_bound @ grid.weights)
+    growth = grid.slopes(measured, log_bound, toward_zero=rate.toward_zero)
     sides = []
-    for side in (1, -1) if two_sided else (-1 if at_least else 1,):
-        if eventual_exponent is None:
-            slack, trend = 0.0, ratios
-        else:
+    for side in (1, -1) if rate.two_sided else (-1 if rate.at_least else 1,):
+        slack, trend = 0.0, growth
+        if rate.eventual_exponent is not None:
             # The bound's own bend is known exactly, so only the measurement's is extrapolated.
-            slack = max(0.0, side * sign * (eventual_exponent - claimed))
-            trend = measured / grid ** (claimed + side * sign * slack)
-        levelling = _levels_off(_growth(progress, trend, side), tolerance)
-        sides.append(_one_side(_growth(progress, ratios, side), tolerance, slack, levelling))
+            slack = max(0.0, side * sign * (rate.eventual_exponent - claimed))
+            line = (claimed + side * sign * slack) * grid.log_x
+            trend = grid.slopes(measured, line, toward_zero=rate.toward_zero)
+        levelling = _levels_off(trend.times(side), rate.tolerance)
+        sides.append(_one_side(growth.times(side), rate.tolerance, slack, levelling))
+    fitted = replace(growth.overall, value=claimed + sign * growth.overall.value)
+    found = _compared(rate, fitted, claimed, grid.shown(measured, bound))
+    if measured.units < FEWEST_REPEATS:
+        return _doubted(found, f"but there are fewer than {FEWEST_REPEATS} seeds; use more")
+    return _trial(found, sides)
 
-    rates = (
-        f"the exponent in {variable} is {fitted.value:+z.2f}, against the bound's {claimed:+z.2f}"
+
+def exponent_trial(fitted: Estimate, claimed: float, points: list[Point], rate: Rate) -> Trial:
+    """For an exponent that was estimated some other way. It is tested from both sides."""
+    excess, unknown = replace(fitted, value=fitted.value - claimed), Estimate(0, math.inf, 1)
+    sides = [
+        _one_side(Slopes(excess.times(side), unknown, unknown), rate.tolerance, 0, False)
+        for side in (1, -1)
+    ]
+    points = [replace(each, bound=each.x**claimed) for each in points]
+    return _trial(_compared(rate, fitted, claimed, points), sides)
+
+
+def with_fit(finding: Finding, fitted: Estimate, points: list[Point]) -> Finding:
+    assert isinstance(finding.evidence, Exponent)
+    interval = fitted.interval if math.isfinite(fitted.standard_error) else None
+    evidence = replace(finding.evidence, fitted=fitted.value, interval=interval)
+    return replace(finding, evidence=replace(evidence, points=tuple(points)))
+
+
+def _compared(rate: Rate, fitted: Estimate, claimed: float, points: list[Point]) -> Finding:
+    """The constant is the best that covers the first half of the points."""
+    points = points[:: -1 if rate.toward_zero else 1]
+    calibrated = (len(points) + 1) // 2
+    ratios = [each.measured / each.bound for each in points[:calibrated]]
+    constant = min(ratios) if rate.at_least else max(ratios)
+    scaled = [
+        replace(each, bound=constant * each.bound, held_out=index >= calibrated)
+        for index, each in enumerate(points)
+    ]
+    detail = (
+        f"the exponent in {rate.variable} is {fitted.value:+z.2f}, where {claimed:+z.2f} is claimed"
     )
+    found = with_fit(rate.finding(Verdict.PASS, detail), fitted, scaled)
+    assert isinstance(found.evidence, Exponent)
+    return replace(found, evidence=replace(found.evidence, claimed=claimed, constant=constant))
+
+
+def _doubted(found: Finding, doubt: str) -> Finding:
+    return replace(found, verdict=Verdict.INCONCLUSIVE, detail=f"{found.detail}, {doubt}")
+
+
+def _trial(found: Finding, sides: list["_Side"]) -> Trial:
     doubt = next((each.doubt for each in sides if each.doubt), None)
+    marks = sides[0].marks if len(sides) == 1 else ()
     return Trial(
         p_value=min(each.p_value for each in sides),
-        if_refuted=outcome(Verdict.FAIL, rates),
-        otherwise=(
-            outcome(Verdict.INCONCLUSIVE, f"{rates}, {doubt}")
-            if doubt
-            else outcome(Verdict.PASS, rates, *(() if two_sided else sides[0].marks))
-        ),
+        if_refuted=replace(found, verdict=Verdict.FAIL),
+        otherwise=_doubted(found, doubt) if doubt else replace(found, marks=marks),
     )
-
-
-class _Growth(NamedTuple):
-    """Log-log slopes of measured/bound, signed so that positive is worse than claimed."""
-
-    overall: Estimate
-    late: Estimate  # on the second half of the grid
-    bend: Estimate  # that, less the first half's
 
 
 class _Side(NamedTuple):
@@ -128,15 +155,8 @@ class _Side(NamedTuple):
     marks: tuple[Mark, ...]
 
 
-def _growth(progress: Array, ratios: Array, side: int) -> _Growth:
-    half = (len(progress) + 1) // 2
-    early, late = np.zeros((2, len(progress)))
-    early[:half], late[-half:] = slope_weights(progress[:half]), slope_weights(progress[-half:])
-    contrasts = (slope_weights(progress), late, late - early)
-    return _Growth(*(log_contrast(side * each, ratios) for each in contrasts))
-
-
-def _one_side(growth: _Growth, tolerance: float, slack: float, levelling: bool) -> _Side:
+def _one_side(growth: Slopes, tolerance: float, slack: float, levelling: bool) -> _Side:
+    """`growth` is that of measured/bound, signed so that positive is worse than claimed."""
     excess = growth.overall
     spared = excess.value > tolerance and (levelling or excess.value <= tolerance + slack)
     if growth.bend.surely_above(0) and growth.late.surely_above(tolerance + slack):
@@ -151,7 +171,7 @@ def _one_side(growth: _Growth, tolerance: float, slack: float, levelling: bool) 
     return _Side(p_value, doubt, _marks(excess, tolerance, spared))
 
 
-def _levels_off(growth: _Growth, tolerance: float) -> bool:
+def _levels_off(growth: Slopes, tolerance: float) -> bool:
     """Is the growth slowing, at a pace that ends it within one more length of the grid?"""
     return growth.bend.surely_below(0) and growth.late.value + 2 * growth.bend.value <= tolerance
 
@@ -164,41 +184,28 @@ def _marks(excess: Estimate, tolerance: float, spared: bool) -> tuple[Mark, ...]
     return (Mark.TIGHT,) if abs(excess.value) <= tolerance else ()
 
 
-def _why_no_slope(grid: Array, measured: Array, bounds: Array) -> str | None:
-    if len(set(grid)) < len(grid) or (grid <= 0).any():
-        raise ValueError("A grid needs distinct, positive values.")
-    if len(grid) < FEWEST_POINTS:
+def _why_no_grid(levels: Array, bounds: Array) -> str | None:
+    if len(levels) < FEWEST_POINTS:
         return f"fewer than {FEWEST_POINTS} points meet the hypotheses; widen the grid"
     if not np.isfinite(bounds).all():
         return "the bound is not a finite real number on the whole grid; narrow the grid"
-    return why_unusable(measured, needs_logarithm=True)
+    return None
 
 
-def _bound_not_positive(measured: Array, outcome: _Outcome) -> Trial:
+def why_no_slope(grid: Grid, measured: Measurements, variable: str) -> str | None:
+    if grid.weights is None:
+        return f"{variable} moves in step with another variable; vary it with the others fixed"
+    if not measured.is_positive:
+        return "a mean is not clearly positive, so it has no logarithm; use more seeds"
+    return None
+
+
+def _bound_not_positive(measured: Array, rate: Rate) -> Trial:
     """No constant lifts a bound of 0 above a positive measurement."""
     size = jackknife(lambda means: means.mean(-1), measured / measured.mean(0))
     detail = "the bound is 0 or less where the measurement is positive"
     return Trial(
         size.p_above(0),
-        outcome(Verdict.FAIL, detail),
-        outcome(Verdict.INCONCLUSIVE, f"{detail} but noisy; use more seeds"),
-    )
-
-
-def _held_out(
-    grid: Array, measured: Array, bounds: Array, at_least: bool
-) -> tuple[float, tuple[Point, ...]]:
-    """The best constant that covers the first half of the grid, and how it fares on the rest."""
-    means, calibrated = measured.mean(0), (len(grid) + 1) // 2
-    errors = measured.std(0, ddof=1) / np.sqrt(len(measured))
-    constant = float((min if at_least else max)((means / bounds)[:calibrated]))
-    return constant, tuple(
-        Point(
-            x=float(grid[index]),
-            measured=float(means[index]),
-            standard_error=float(errors[index]),
-            bound=constant * float(bounds[index]),
-            held_out=index >= calibrated,
-        )
-        for index in range(len(grid))
+        rate.finding(Verdict.FAIL, detail),
+        rate.finding(Verdict.INCONCLUSIVE, f"{detail} but noisy; use more seeds"),
     )

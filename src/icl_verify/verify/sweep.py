@@ -14,12 +14,7 @@ from icl_verify.theory.typeset import as_text
 from icl_verify.verify.estimates import Array
 from icl_verify.verify.finding import Exponent, Finding, Mark, Role
 from icl_verify.verify.rules import Trial, amend, excused
-from icl_verify.verify.scaling import rate_trial
-
-# How far past the grid the bound's eventual slope is read.
-_LOOK_AHEAD = 10**6
-# A count has to get this far before its rate says anything about a limit.
-_LEAST_COUNT = 30
+from icl_verify.verify.scaling import LEAST_COUNT, LOOK_AHEAD, Rate, rate_trial
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,21 +46,24 @@ def sweep_trial(
     points = {x: sweep.point(x) for x in sweep.grid}
     grid = [x for x in sweep.grid if not statement.broken_hypotheses(points[x])]
     samples = [measure(points[x]) for x in grid]
-    trial = rate_trial(
-        grid,
-        np.stack(samples, axis=1) if grid else np.empty((0, 0)),
-        [_bound_at(statement, points[x]) for x in grid],
+    rate = Rate(
         variable=sweep.variable.name,
         toward_zero=sweep.toward_zero,
         two_sided=isinstance(statement.formula, SameOrder),
         at_least=isinstance(statement.formula, AtLeastOrder),
         eventual_exponent=_eventual_exponent(statement, sweep),
     )
+    trial = rate_trial(
+        grid,
+        np.stack(samples, axis=1) if grid else np.empty((0, 0)),
+        [_bound_at(statement, points[x]) for x in grid],
+        rate,
+    )
     moving = [each for each in statement.up_to_logs if len({points[x].get(each) for x in grid}) > 1]
     if moving:
         trial = excused(trial, f"a hidden power of log {moving[0]} could explain that")
-    elif grid and sweep.variable.is_integer and max(grid) < _LEAST_COUNT:
-        trial = excused(trial, f"a rate is a limit; extend the grid to {_LEAST_COUNT}")
+    elif grid and sweep.variable.is_integer and max(grid) < LEAST_COUNT:
+        trial = excused(trial, f"a rate is a limit; extend the grid to {LEAST_COUNT}")
     fixed = {
         symbol.name: f"{value:g}" if isinstance(value, int | float) else as_text(value)
         for symbol, value in sweep.others.items()
@@ -99,9 +97,9 @@ def _bound_at(statement: Statement, point: Point) -> float:
 def _eventual_exponent(statement: Statement, sweep: Sweep) -> float | None:
     """None where the path leaves the hypotheses."""
     near = (
-        exact(min(sweep.grid)) / _LOOK_AHEAD
+        exact(min(sweep.grid)) / LOOK_AHEAD
         if sweep.toward_zero
-        else exact(max(sweep.grid)) * _LOOK_AHEAD
+        else exact(max(sweep.grid)) * LOOK_AHEAD
     )
     points = [sweep.point(near), sweep.point(2 * near)]
     if any(statement.broken_hypotheses(point) for point in points):

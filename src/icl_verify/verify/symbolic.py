@@ -5,15 +5,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from sympy import Expr, Le, Mul, Rational, S, Symbol, powsimp
+from sympy import Expr, Ge, Gt, Le, Lt, Mul, Rational, S, Symbol, powsimp
 from sympy.logic.boolalg import Boolean
 
-from icl_verify.theory.claims import AtLeast, AtLeastOrder, AtMostOrder, Claim, Equal, SameOrder
+from icl_verify.theory.claims import ORDERS, AtLeast, AtLeastOrder, AtMostOrder, Claim, Equal
 from icl_verify.theory.expressions import unfold
 from icl_verify.theory.statement import Paper, Statement
 from icl_verify.theory.typeset import as_text
 from icl_verify.verify import prove, refute
-from icl_verify.verify.arithmetic import Point, enclose
+from icl_verify.verify.arithmetic import RELATIONS, Point, enclose
 from icl_verify.verify.finding import Basis, Family, Finding, Mark, Role, Verdict, Witness
 from icl_verify.verify.refute.families import PARAMETER
 from icl_verify.verify.rules import reasons
@@ -22,6 +22,8 @@ from icl_verify.verify.rules import reasons
 _FEWEST_POINTS = 200
 # Any positive power outgrows every power of a logarithm.
 _BEYOND_LOGS = Rational(1, 20)
+_NEAR = Rational(1, 10**9)
+_LARGE_CONSTANT = 1000
 
 
 @dataclass(frozen=True)
@@ -101,8 +103,8 @@ def judge_claim(
     hypotheses = [unfold(each) for each in hypotheses]
     lhs, rhs = (prove.closed_form(unfold(side), hypotheses) for side in (claim.lhs, claim.rhs))
     if lhs is None or rhs is None:
-        return _finding(Verdict.INCONCLUSIVE, "an integral or limit has no confirmed closed form")
-    if isinstance(claim, AtMostOrder | AtLeastOrder | SameOrder):
+        return _doubt("an integral or limit has no confirmed closed form")
+    if isinstance(claim, ORDERS):
         pairs = {AtMostOrder: [(lhs, rhs)], AtLeastOrder: [(rhs, lhs)]}
         allowance = Mul(*up_to_logs) ** _BEYOND_LOGS
         findings = [
@@ -111,36 +113,60 @@ def judge_claim(
         ]
         return next(iter(reasons(findings)), findings[0])
 
+    if claim.relation not in RELATIONS:
+        raise NotImplementedError(f"No symbolic test for {type(claim).__name__}.")
+    return _judge_exact(replace(claim, lhs=lhs, rhs=rhs), hypotheses, seed, try_proof, shown or {})
+
+
+def _judge_exact(
+    claim: Claim,
+    hypotheses: Sequence[Boolean],
+    seed: int,
+    try_proof: bool,
+    shown: Mapping[Symbol, Expr],
+) -> Finding:
+    lhs, rhs, is_strict = claim.lhs, claim.rhs, claim.relation in ("<", ">")
     orders = [(rhs, lhs)] if isinstance(claim, AtLeast) else [(lhs, rhs)]
     if isinstance(claim, Equal):
         orders.append((rhs, lhs))
-    elif claim.relation not in ("<=", ">="):
-        raise NotImplementedError(f"No symbolic test for {type(claim).__name__}.")
     searches = []
     for small, large in orders:
         searches.append(refute.search(small, large, hypotheses, seed=seed))
         if searches[-1].witness is not None:
-            return _refuted(lhs, rhs, searches[-1].witness, shown or {})
+            return _refuted(lhs, rhs, searches[-1].witness, shown)
     if (hole := searches[0].undefined_at) is not None:
-        detail = f"a side is undefined at {_where(_by_name(hole))}; add a hypothesis"
-        return _finding(Verdict.INCONCLUSIVE, detail)
+        return undefined_at(hole)
     points = min(each.points for each in searches)
-    if not points:
-        return _finding(
-            Verdict.INCONCLUSIVE, "no point was found that meets the hypotheses; check them"
-        )
-    if try_proof and isinstance(claim, Equal) and prove.identity(lhs, rhs, hypotheses):
-        return _finding(Verdict.PASS, "by SymPy, confirmed to 25 digits", Basis.PROVED)
-    goals = (Le(powsimp(small), powsimp(large), evaluate=False) for small, large in orders)
-    if try_proof and all(prove.inequality(goal, hypotheses) for goal in goals):
-        return _finding(Verdict.PASS, "by z3", Basis.PROVED)
+    if not points and not (try_proof and isinstance(refute.point_where(hypotheses), dict)):
+        return _doubt("no point was found that meets the hypotheses; check them")
+    if try_proof:
+        if isinstance(claim, Equal) and prove.identity(lhs, rhs, hypotheses):
+            return _finding(Verdict.PASS, "by SymPy, confirmed to 25 digits", Basis.PROVED)
+        holds = Lt if is_strict else Le
+        goals = [holds(powsimp(small), powsimp(large), evaluate=False) for small, large in orders]
+        if all(prove.inequality(goal, hypotheses) for goal in goals):
+            return _finding(Verdict.PASS, "by z3", Basis.PROVED)
+        for small, large in orders:  # z3 finds a breach that is too narrow for the search
+            breach = (Ge if is_strict else Gt)(small, large, evaluate=False)
+            found = refute.point_where([*hypotheses, breach], seed=seed)
+            if isinstance(found, dict):
+                return _refuted(lhs, rhs, found, shown)
+            if found:
+                return _doubt("z3 finds a breach, at a point that no fraction certifies")
     if any(each.unexplained for each in searches):
-        return _finding(Verdict.INCONCLUSIVE, "floats show a breach that intervals cannot settle")
+        return _doubt("floats show a breach that intervals cannot settle")
     if points < _FEWEST_POINTS:
-        return _finding(
-            Verdict.INCONCLUSIVE, f"only {points} points met the hypotheses; widen them"
-        )
+        return _doubt(f"only {points} points met the hypotheses; widen them")
+    if is_strict:
+        ((small, large),) = orders
+        close = refute.search(small + _NEAR * (1 + abs(small)), large, hypotheses, seed=seed)
+        if close.witness is not None:
+            return _doubt("the sides come too close for a search to rule out a tie; try <= or >=")
     return _finding(Verdict.PASS, f"no counterexample among {points:,} points")
+
+
+def undefined_at(point: Point) -> Finding:
+    return _doubt(f"a side is undefined at {_where(_by_name(point))}; add a hypothesis")
 
 
 def _judge_order(
@@ -160,7 +186,11 @@ def _judge_order(
         return replace(finding, marks=(Mark.LOOSE,) if is_loose else ())
     family = refute.diverging_family(lhs, rhs * allowance, hypotheses, constants)
     if family is None:
-        return _finding(Verdict.INCONCLUSIVE, "neither a proof nor a diverging family was found")
+        if prove.inequality(Le(abs(lhs), _LARGE_CONSTANT * rhs, evaluate=False), hypotheses):
+            return _finding(
+                Verdict.PASS, f"by z3, with the constant {_LARGE_CONSTANT}", Basis.PROVED
+            )
+        return _doubt("neither a proof nor a diverging family was found")
     paths = family | {symbol: value.xreplace(family) for symbol, value in shown.items()}
     formulas = {symbol.name: as_text(path, paper) for symbol, path in paths.items()}
 
@@ -180,6 +210,10 @@ def _judge_order(
 
 def _finding(verdict: Verdict, detail: str, basis: Basis = Basis.MEASURED) -> Finding:
     return Finding(name="the claim", verdict=verdict, basis=basis, detail=detail)
+
+
+def _doubt(detail: str) -> Finding:
+    return _finding(Verdict.INCONCLUSIVE, detail)
 
 
 def _refuted(lhs: Expr, rhs: Expr, point: Point, shown: Mapping[Symbol, Expr]) -> Finding:

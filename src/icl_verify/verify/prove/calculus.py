@@ -28,8 +28,9 @@ from sympy import (
 )
 from sympy.logic.boolalg import Boolean
 
+from icl_verify.settings import TIME_LIMIT
 from icl_verify.verify.arithmetic import Point, admits, surely
-from icl_verify.verify.prove.deadline import SECONDS, within
+from icl_verify.verify.prove.deadline import within
 from icl_verify.verify.prove.inequalities import inequality
 
 _DIGITS = 40
@@ -38,7 +39,7 @@ _POINTS = 3
 
 
 def identity(
-    lhs: Expr, rhs: Expr, hypotheses: Sequence[Boolean] = (), *, seconds: float = SECONDS
+    lhs: Expr, rhs: Expr, hypotheses: Sequence[Boolean] = (), *, seconds: float = TIME_LIMIT
 ) -> bool:
     """Do the sides simplify to the same thing, and agree at points that meet the hypotheses?"""
     left, right = (closed_form(each, hypotheses, seconds=seconds) for each in (lhs, rhs))
@@ -49,7 +50,7 @@ def identity(
 
 
 def closed_form(
-    expression: Expr, hypotheses: Sequence[Boolean] = (), *, seconds: float = SECONDS
+    expression: Expr, hypotheses: Sequence[Boolean] = (), *, seconds: float = TIME_LIMIT
 ) -> Expr | None:
     """`expression` with its integrals and limits worked out, or None if one of them is unknown."""
     found = {}
@@ -72,7 +73,7 @@ def limit_of(
     side: str = "+",
     hypotheses: Sequence[Boolean] = (),
     *,
-    seconds: float = SECONDS,
+    seconds: float = TIME_LIMIT,
 ) -> Expr | None:
     """A finite limit or infinity, if values along the way move toward it."""
     value = _attempt(seconds, lambda: limit(function, variable, toward, side))

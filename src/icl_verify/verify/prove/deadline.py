@@ -5,8 +5,6 @@ import threading
 from collections.abc import Callable
 from typing import TypeVar
 
-SECONDS = 20.0
-
 _Result = TypeVar("_Result")
 
 

@@ -10,14 +10,30 @@ import operator
 from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import z3
-from sympy import Abs, Add, And, Basic, Expr, Max, Min, Mul, S, Symbol, ceiling, exp, floor, log
+from sympy import (
+    Abs,
+    Add,
+    And,
+    Basic,
+    Expr,
+    Max,
+    Min,
+    Mul,
+    Rational,
+    S,
+    Symbol,
+    ceiling,
+    exp,
+    floor,
+    log,
+)
 from sympy.logic.boolalg import Boolean
 
-from icl_verify.verify.arithmetic import RELATIONS
-from icl_verify.verify.prove.deadline import SECONDS
+from icl_verify.settings import TIME_LIMIT
+from icl_verify.verify.arithmetic import RELATIONS, Point
 
 _LARGEST_POWER = 64
 
@@ -27,7 +43,7 @@ class _UnsupportedError(Exception):
 
 
 def inequality(
-    claim: Boolean, hypotheses: Sequence[Boolean] = (), *, seconds: float = SECONDS
+    claim: Boolean, hypotheses: Sequence[Boolean] = (), *, seconds: float = TIME_LIMIT
 ) -> bool:
     """Is `claim` defined and true wherever the hypotheses hold? False if they never do."""
     translator = _Translator()
@@ -39,15 +55,52 @@ def inequality(
     except _UnsupportedError:
         return False
     assumed += translator.facts + translator.comparisons()
-    return _is(z3.unsat, [*assumed, z3.Not(goal)], seconds) and _is(z3.sat, assumed, seconds)
+    holds = _solver([*assumed, z3.Not(goal)], seconds).check() == z3.unsat
+    return bool(holds and _solver(assumed, seconds).check() == z3.sat)
 
 
-def _is(outcome: Any, formulas: list[Any], seconds: float) -> bool:
+class Satisfiability(NamedTuple):
+    answer: bool | None  # None where z3 cannot tell, or knows too little of the functions
+    near: Point | None = None  # z3's point, rounded. It is yet to be certified.
+
+
+def satisfiable(conditions: Sequence[Boolean], *, seconds: float = TIME_LIMIT) -> Satisfiability:
+    translator = _Translator()
+    try:
+        assumed = [translator.relation(each) for each in conditions]
+    except _UnsupportedError:
+        return Satisfiability(None)
+    facts = translator.domain + translator.facts + translator.comparisons()
+    solver = _solver(assumed + facts, seconds)
+    if (outcome := solver.check()) != z3.sat:
+        return Satisfiability(False if outcome == z3.unsat else None)
+    point = {}
+    for symbol in set().union(*(each.free_symbols for each in conditions)):
+        value = solver.model().eval(translator.term(symbol), model_completion=True)
+        exact = (value.approx(30) if z3.is_algebraic_value(value) else value).as_fraction()
+        point[symbol] = Rational(round(exact) if symbol.is_integer else exact)
+    return Satisfiability(True if all(map(_is_algebraic, conditions)) else None, point)
+
+
+def _is_algebraic(condition: Boolean) -> bool:
+    """Is the translation exact?"""
+    return all(
+        not part.is_integer
+        if part.is_Symbol
+        else part.exp.is_Rational
+        if part.is_Pow
+        else part.is_Rational or part.func in (Add, Mul, Abs, Max, Min)
+        for part in condition.atoms(Expr)
+        if not part.is_Relational
+    )
+
+
+def _solver(formulas: list[Any], seconds: float) -> Any:
     solver = z3.SolverFor("QF_NRA")
     # Left to itself, z3 takes Ctrl-C to mean "unknown", and the run would carry on.
     solver.set(timeout=max(1, int(seconds * 1000)), ctrl_c=False)
     solver.add(*formulas)
-    return bool(solver.check() == outcome)
+    return solver
 
 
 def _log_table(a: Any, logarithm: Any) -> Iterator[Any]:
@@ -112,8 +165,10 @@ class _Translator:
 
     def _symbol(self, symbol: Symbol) -> Any:
         value = z3.FreshReal()
+        if symbol.is_integer:
+            self.facts.append(z3.Or(value <= -1, value == 0, value >= 1))
         if symbol.is_positive:
-            self.facts.append(value >= 1 if symbol.is_integer else value > 0)
+            self.facts.append(value > 0)
         elif symbol.is_nonnegative:
             self.facts.append(value >= 0)
         return value

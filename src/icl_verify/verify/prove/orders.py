@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import z3
-from sympy import Expr, Gt, Rational, S, Symbol, default_sort_key
+from sympy import Expr, Ge, Gt, Rational, S, Symbol, default_sort_key, log
 from sympy.logic.boolalg import Boolean
 
 from icl_verify.theory.asymptotics import with_whole_powers_in_logs
@@ -36,7 +36,8 @@ def dominated(
     atoms = sorted({atom for each in left + right for atom in each}, key=default_sort_key)
     if not inequality(S.true, [each for each in hypotheses if _is_usable(each)]):
         return False
-    if not all(_is_positive(atom, hypotheses) for atom in atoms):
+    # An atom that may be 0 is the limit of positive ones, and the inequality survives the limit.
+    if not all(_is_nonnegative(atom, hypotheses) for atom in atoms):
         return False
     logarithms: dict[Expr, Any] = {}
 
@@ -62,6 +63,13 @@ def dominated(
             sizes = [size(each) for each in terms]
             solver.add(*(logarithms[atom] >= each for each in sizes))
             solver.add(z3.Or(*(logarithms[atom] == each for each in sizes)))
+    for atom in [each for each in logarithms if isinstance(each, log)]:
+        # Any power outgrows a logarithm.
+        inside = _monomials(atom.args[0], is_positive_constant)
+        if _is_nonnegative(atom, hypotheses) and all(
+            _is_positive(part, hypotheses) for each in inside for part in each
+        ):
+            solver.add(z3.Or(*(1000 * logarithms[atom] <= size(each) for each in inside)))
     solver.add(
         *(
             value >= 0
@@ -81,14 +89,15 @@ def _is_plain_sum(part: Expr) -> bool:
 
 
 def _is_positive(atom: Expr, hypotheses: Sequence[Boolean]) -> bool:
-    # A symbol that may be 0 is the limit of positive ones, and the inequality survives the limit.
-    if atom.is_positive or (atom.is_Symbol and atom.is_nonnegative):
-        return True
-    return inequality(Gt(atom, 0, evaluate=False), hypotheses)
+    return bool(atom.is_positive) or inequality(Gt(atom, 0, evaluate=False), hypotheses)
+
+
+def _is_nonnegative(atom: Expr, hypotheses: Sequence[Boolean]) -> bool:
+    return bool(atom.is_nonnegative) or inequality(Ge(atom, 0, evaluate=False), hypotheses)
 
 
 def _stays_away_from_zero(atom: Expr, hypotheses: Sequence[Boolean]) -> bool:
-    if atom.is_Symbol:
+    if atom.is_Symbol:  # the hypotheses on it are in the program already
         return bool(atom.is_integer and atom.is_positive)
     return inequality(Gt(atom, Rational(1, 1000), evaluate=False), hypotheses)
 

@@ -41,7 +41,9 @@ def _families(symbols: Sequence[Symbol], hypotheses: Sequence[Boolean]) -> Itera
     rest = _simple_point(tuple(symbols), tuple(hypotheses))
     for count in range(1, _MOST_MOVING + 1):
         for moving in itertools.combinations(symbols, count):
-            for paths in itertools.product(*(_paths(each, hypotheses) for each in moving)):
+            for paths in itertools.product(
+                *(_paths(each, rest[each], hypotheses) for each in moving)
+            ):
                 yield {each: rest[each] for each in symbols} | dict(zip(moving, paths, strict=True))
 
 
@@ -51,13 +53,13 @@ def _simple_point(symbols: tuple[Symbol, ...], hypotheses: tuple[Boolean, ...]) 
     return search(S.One, S.Zero, [*hypotheses, *positive]).witness or dict.fromkeys(symbols, S.One)
 
 
-def _paths(symbol: Symbol, hypotheses: Sequence[Boolean]) -> Iterator[Expr]:
+def _paths(symbol: Symbol, rest: Rational, hypotheses: Sequence[Boolean]) -> Iterator[Expr]:
     """To infinity, to zero, and to each number that bounds the symbol."""
     s = PARAMETER
-    yield from (s, s**2)
+    yield from (rest * s if rest > _SAMPLED_AT[0] else s, s**2)
     if symbol.is_integer:
         return
-    yield from (1 / s, exp(-s))
+    yield from (rest / s if 0 < rest * _SAMPLED_AT[0] < 1 else 1 / s, exp(-s))
     for each in hypotheses:
         if each.is_Relational and each.lhs == symbol and each.rhs.is_number and each.rhs != 0:
             yield from (each.rhs - 1 / s, each.rhs + 1 / s)

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
-from sympy import Expr, Gt, Le, Matrix, Rational, Symbol
+from sympy import Expr, Gt, Le, Matrix, Rational, S, Symbol
 from sympy.logic.boolalg import Boolean
 
+from icl_verify.verify import prove
 from icl_verify.verify.arithmetic import Floats, Point, admits, enclose, surely
 from icl_verify.verify.refute.sampling import Landscape
 
@@ -41,9 +43,7 @@ def search(lhs: Expr, rhs: Expr, hypotheses: Sequence[Boolean] = (), *, seed: in
                 symbol: Rational(Fraction(str(x))) for symbol, x in zip(symbols, row, strict=True)
             }
 
-    def is_inside(point: Point) -> bool:
-        declared = all(admits(symbol, value) for symbol, value in point.items())
-        return declared and all(surely(each, point) for each in hypotheses)
+    is_inside = partial(_meets, hypotheses)
 
     def is_witness(point: Point) -> bool:
         return is_inside(point) and surely(Gt(lhs, rhs, evaluate=False), point)
@@ -65,6 +65,25 @@ def search(lhs: Expr, rhs: Expr, hypotheses: Sequence[Boolean] = (), *, seed: in
     undefined = (at for at in holes if is_inside(at) and not enclose(lhs - rhs, at).is_finite())
     count = len(inside) if any(map(is_inside, exact(inside))) else 0
     return Search(None, count, next(undefined, None), unexplained)
+
+
+def point_where(conditions: Sequence[Boolean], *, seed: int = 0) -> Point | bool | None:
+    """A certified point that meets every condition, found by search or by z3.
+
+    Failing that: True if there is one, False if there is none, and None if that is unknown.
+    """
+    if (found := search(S.One, S.Zero, conditions, seed=seed).witness) is not None:
+        return found
+    answer, near = prove.satisfiable(conditions)
+    if near is not None and _meets(conditions, near):
+        ordered = {symbol: near[symbol] for symbol in sorted(near, key=str)}
+        return _shrink(ordered, partial(_meets, conditions))
+    return answer
+
+
+def _meets(conditions: Sequence[Boolean], point: Point) -> bool:
+    declared = all(admits(symbol, value) for symbol, value in point.items())
+    return declared and all(surely(each, point) for each in conditions)
 
 
 def _shrink(point: Point, is_witness: Callable[[Point], bool]) -> Point:

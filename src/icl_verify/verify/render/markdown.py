@@ -1,20 +1,39 @@
 """A page of verdicts and errata, written from reports."""
 
 import re
+import shlex
 import textwrap
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from icl_verify.theory.statement import Paper, capitalised
 from icl_verify.theory.summary import Summary
 from icl_verify.verify.finding import Family, Finding, Mark, ProofStep, Report, Role, Table, Verdict
-from icl_verify.verify.render.overview import tally
-from icl_verify.verify.render.parts import cell, verdict_words
+from icl_verify.verify.render.listings import (
+    Listing,
+    of_table,
+    tally,
+    verdict_listing,
+    verdict_outcome,
+)
 
 _WIDTH = 100
 
 
-def to_markdown(paper: Paper, reports: Sequence[Report], command: str) -> str:
-    return "\n\n".join(_blocks(paper, reports, command)) + "\n"
+def to_markdown(reports: Sequence[Report], papers: Sequence[Paper], file_name: str) -> str:
+    """A page for each paper, one after the other."""
+    known = {each.key: each for each in papers}
+    blocks: list[str] = []
+    for key in dict.fromkeys(each.paper for each in reports):
+        own, paper = [each for each in reports if each.paper == key], known.get(key or "")
+        made = own[0].provenance
+        command = made.command
+        if paper and len(own) > 1:
+            words = ["--paper", paper.key, "--preset", made.preset, "--seed", str(made.seed)]
+            words += [x for each in made.settings.items() for x in ("--set", "=".join(each))]
+            command = shlex.join(["icl-verify", "all", *words])
+        blocks += _blocks(paper, own, command and f"{command} --markdown {shlex.quote(file_name)}")
+    return "\n\n".join(blocks) + "\n"
 
 
 def _text(words: str) -> str:
@@ -38,21 +57,26 @@ def _paragraph(words: str, bullet: str = "") -> str:
     return "\n".join(lines).replace("\0", " ")
 
 
-def _blocks(paper: Paper, reports: Sequence[Report], command: str) -> Iterator[str]:
-    made = reports[0].provenance
-    yield f"# {_text(paper.authors)}: verdicts and errata"
-    yield _paragraph(f"*{_text(paper.title)}* ({_text(paper.reference)}).")
-    yield _paragraph(
-        f"{len(reports)} statements: {tally(reports)}. Each is judged as printed, under the "
-        "reading that favours the authors. A measured pass is not a proof, and a failure of one "
-        "statement says nothing against another. The names of observations are ours."
+def _blocks(paper: Paper | None, reports: Sequence[Report], command: str) -> Iterator[str]:
+    made, count = reports[0].provenance, f"{len(reports)} statements: {tally(reports)}."
+    if paper:
+        yield f"# {_text(paper.authors)}: verdicts and errata"
+        yield _paragraph(f"*{_text(paper.title)}* ({_text(paper.reference)}).")
+        yield _paragraph(
+            f"{count} Each is judged as printed, under the reading that favours the authors. A "
+            "measured pass is not a proof, and a failure of one statement says nothing against "
+            "another. The names of observations are ours."
+        )
+    else:
+        yield from ("# Verdicts and errata", f"{count} A measured pass is not a proof.")
+    yield _text(
+        f"Written by icl-verify {made.version} on {made.device}{', with:' if command else '.'}"
     )
-    yield f"Written by icl-verify {made.version} on {made.device}, with:"
-    yield f"```sh\n{command}\n```"
+    if command:
+        yield f"```sh\n{' '.join(command.splitlines())}\n```"
     yield "## Verdicts"
-    yield "\n".join(
-        ["| Statement | Subject | Verdict | Basis |", "|---|---|---|---|", *map(_row, reports)]
-    )
+    verdicts = verdict_listing(reports)
+    yield _table(replace(verdicts, headers=[capitalised(each) for each in verdicts.headers]))
 
     conditional = [each for each in reports if each.conditional]
     if conditional:
@@ -78,31 +102,30 @@ def _blocks(paper: Paper, reports: Sequence[Report], command: str) -> Iterator[s
             yield f"## {title}"
             yield from (block for each in chosen for block in _erratum(each))
     if vacuous := [
-        each for report in reports for each in report.caveats if each.mark is Mark.VACUOUS
+        report.sentence(each)
+        for report in reports
+        for each in report.caveats
+        if each.mark is Mark.VACUOUS
     ]:
         yield "## Size of the bounds"
-        yield "\n".join(_paragraph(_text(each.sentence), "- ") for each in dict.fromkeys(vacuous))
+        yield "\n".join(_paragraph(_text(each), "- ") for each in dict.fromkeys(vacuous))
     if tables := dict.fromkeys(each for report in reports for each in report.tables):
         yield "## Measurements"
         yield from (block for each in tables for block in _figures(each))
 
 
-def _line(cells: Sequence[str | float]) -> str:
-    return f"| {' | '.join(_text(cell(each)) for each in cells)} |"
+def _table(listing: Listing) -> str:
+    rows = [[each.rstrip(">") for each in listing.headers], *listing.rows]
+    header, *body = (f"| {' | '.join(_text(str(each)) for each in row)} |" for row in rows)
+    rule = "".join("|--:" if each.endswith(">") else "|---" for each in listing.headers) + "|"
+    return "\n".join([header, rule, *body])
 
 
 def _figures(figures: Table) -> Iterator[str]:
     yield f"### {_text(figures.title)}"
-    rule = "|---" + "|--:" * (len(figures.columns) - 1) + "|"
-    yield "\n".join([_line(figures.columns), rule, *map(_line, figures.rows)])
+    yield _table(of_table(figures))
     if figures.note:
         yield _paragraph(_text(figures.note))
-
-
-def _row(report: Report) -> str:
-    verdict = ", ".join([verdict_words(report.verdict, report.conditional), *report.marks])
-    cells = (capitalised(report.statement), report.summary.title, verdict, report.basis or "")
-    return _line(cells)
 
 
 def _counter_evidence(report: Report) -> list[Finding]:
@@ -125,7 +148,8 @@ def _claim(summary: Summary) -> str:
 
 
 def _erratum(report: Report) -> Iterator[str]:
-    yield f"### {_text(capitalised(report.statement))} ({_text(report.summary.source)})"
+    source = f" ({report.summary.source})" if report.summary.source else ""
+    yield f"### {_text(report.name + source)}"
     yield _claim(report.summary)
     gaps = [each.note for each in report.caveats if each.statement == report.statement]
     # For a failure, the findings below say all that the headline does.
@@ -137,7 +161,7 @@ def _erratum(report: Report) -> Iterator[str]:
     if methods := [each.text for each in report.methods if report.verdict is Verdict.FAIL]:
         yield _paragraph(_text(" ".join(methods)))
     if corrected := report.corrected:
-        verdict = verdict_words(corrected.verdict, corrected.conditional)
+        verdict = verdict_outcome(corrected.verdict, corrected.conditional)
         yield f"Corrected form ({verdict}, {corrected.basis}):"
         yield _claim(corrected.summary)
         yield _paragraph(_text(" ".join(corrected.summary.notes)))

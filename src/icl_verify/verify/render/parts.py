@@ -1,6 +1,6 @@
 """Pieces that the terminal's pages share. Text is always wrapped in Text, so it is never markup."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from rich import box
@@ -11,19 +11,19 @@ from rich.text import Text
 
 from icl_verify.theory.summary import Summary
 from icl_verify.verify.finding import Mark, Verdict
+from icl_verify.verify.render.listings import Listing, Outcome, verdict_outcome
 
 COLOURS = {Verdict.PASS: "green", Verdict.FAIL: "red", Verdict.INCONCLUSIVE: "yellow", None: "dim"}
 
 
-def verdict_words(verdict: Verdict | None, conditional: bool = False) -> str:
-    return f"{verdict} (conditional)" if conditional else str(verdict or "no verdict")
+def coloured(outcome: Outcome) -> Text:
+    return Text.assemble((outcome.words, COLOURS[outcome.tone]), *(f", {x}" for x in outcome.marks))
 
 
 def verdict_text(
-    verdict: Verdict | None, conditional: bool = False, marks: Iterable[Mark] = ()
+    verdict: Verdict | None, conditional: bool = False, marks: Sequence[Mark] = ()
 ) -> Text:
-    words = (verdict_words(verdict, conditional), COLOURS[verdict])
-    return Text.assemble(words, *(f", {mark}" for mark in marks))
+    return coloured(verdict_outcome(verdict, conditional, marks))
 
 
 def section(title: str, *contents: RenderableType) -> Group:
@@ -53,11 +53,11 @@ def bullets(lines: Iterable[str | Text]) -> Table:
     return labelled(("•", line) for line in lines)
 
 
-def cell(value: str | float) -> str:
-    """A count in full, and any other number to three digits."""
-    if isinstance(value, str):
-        return value
-    return f"{value:.0f}" if isinstance(value, int) or abs(value) >= 100 else f"{value:#.3g}"
+def listed(listing: Listing) -> Group:
+    grid = table(*listing.headers)
+    for row in listing.rows:
+        grid.add_row(*(Text(each) if isinstance(each, str) else coloured(each) for each in row))
+    return Group(grid, *(Text(note, style="dim") for note in listing.notes))
 
 
 def formula(text: str) -> Text:

@@ -7,6 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from icl_verify.theory.evaluation import Evaluation
+from icl_verify.theory.solving import Solution
 from icl_verify.theory.statement import Statement
 from icl_verify.theory.summary import glossary, rates, summarise
 from icl_verify.theory.typeset import as_text
@@ -19,7 +20,8 @@ def render_statement(statement: Statement) -> Group:
 
 def _pages(statement: Statement) -> Iterator[RenderableType]:
     summary = summarise(statement)
-    yield Text(f"{statement.name}: {summary.title}", style="bold")
+    is_titled = summary.title != statement.label
+    yield Text(f"{statement.name}: {summary.title}" if is_titled else summary.title, style="bold")
     yield Text(summary.source, style="dim")
     yield section("Claim", statement_body(summary))
     if exponents := rates(statement):
@@ -48,6 +50,16 @@ def render_list(statements: Sequence[Statement]) -> Table:
     for each in statements:
         grid.add_row(Text(each.label), Text(each.paper.key if each.paper else ""), Text(each.title))
     return grid
+
+
+def render_solution(statement: Statement, solution: Solution) -> Group:
+    name, ends = solution.variable, (("≥", solution.least), ("≤", solution.most))
+    limits = " and ".join(f"{name} {sign} {end}" for sign, end in ends if end is not None)
+    return Group(
+        Text(limits, style="bold"),
+        Text(f"brings the bound to {solution.target:g}. At {name} = {solution.value}:\n"),
+        render_evaluation(statement, solution.evaluation),
+    )
 
 
 def render_evaluation(statement: Statement, result: Evaluation) -> Group:

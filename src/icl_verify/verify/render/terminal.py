@@ -7,18 +7,19 @@ from rich.panel import Panel
 from rich.text import Text
 from rich.tree import Tree
 
-from icl_verify.theory.statement import capitalised
-from icl_verify.verify.finding import Report, Support, Table
+from icl_verify.verify.finding import Report
+from icl_verify.verify.render import listings
 from icl_verify.verify.render.evidence import evidence_sections
 from icl_verify.verify.render.parts import (
     COLOURS,
     bullets,
-    cell,
+    listed,
     section,
     statement_body,
-    table,
     verdict_text,
 )
+
+_LONGEST_TITLE = 74  # that fits in 80 columns; a long name gives way to the verdict
 
 
 def render(report: Report) -> Group:
@@ -26,50 +27,23 @@ def render(report: Report) -> Group:
 
 
 def _pages(report: Report) -> Iterator[RenderableType]:
-    summary, made = report.summary, report.provenance
-    title = Text.assemble(
-        (f"{capitalised(report.statement)}: ", "bold"),
-        verdict_text(report.verdict, report.conditional),
-        f" · {report.basis}" if report.basis else "",
-    )
+    name, verdict = Text(report.name, "bold"), verdict_text(report.verdict, report.conditional)
+    ending = Text.assemble(": ", verdict, f" · {report.basis}" if report.basis else "")
+    name.truncate(_LONGEST_TITLE - len(ending), overflow="ellipsis")
+    title = Text.assemble(name, ending)
     yield Panel(
         Text(report.headline), title=title, title_align="left", border_style=COLOURS[report.verdict]
     )
-    source = f" ({summary.source})" if summary.source else ""
-    yield section(summary.title + source, statement_body(summary))
+    yield section(listings.subtitle(report), statement_body(report.summary))
     yield from evidence_sections(report.findings)
-    yield from map(_figures, report.tables)
+    yield from (section(each.title, listed(listings.of_table(each))) for each in report.tables)
     if report.corrected:
         yield from _correction(report.corrected)
     if report.rests_on:
-        yield section("What it rests on", _tree(report))
-    if report.caveats:
-        notes = (each.sentence for each in report.caveats)
-        yield section("Caveats", bullets(notes))
-    methods = [
-        Text.assemble(
-            (f"{capitalised(each.subject)}. " if each.subject else "", "italic"), each.text
-        )
-        for each in report.methods
-    ]
-    if methods:
-        yield section("What was measured, and what it can show", bullets(methods))
-    if summary.notes:
-        yield section("How the paper was read", bullets(summary.notes))
-    settings = "".join(f" · {name}={value}" for name, value in made.settings.items())
-    yield Text(
-        f"\nicl-verify {made.version} · preset {made.preset} · seed {made.seed}{settings}"
-        f" · {made.device} · {made.seconds:.0f} s",
-        style="dim",
-    )
-
-
-def _figures(figures: Table) -> Group:
-    first, *others = figures.columns
-    grid = table(first, *(f"{each}>" for each in others))
-    for row in figures.rows:
-        grid.add_row(*(Text(cell(each)) for each in row))
-    return section(figures.title, grid, *([Text(figures.note, style="dim")] * bool(figures.note)))
+        root = Tree(Text.assemble(f"{report.statement}  ", verdict))
+        yield section("What it rests on", _grown(root, listings.tree(report.rests_on)))
+    yield from (section(title, bullets(lines)) for title, lines in listings.remarks(report))
+    yield Text(f"\n{listings.footer(report)}", style="dim")
 
 
 def _correction(corrected: Report) -> Iterator[RenderableType]:
@@ -84,24 +58,9 @@ def _correction(corrected: Report) -> Iterator[RenderableType]:
     )
 
 
-def _tree(report: Report) -> Tree:
-    root = Tree(
-        Text.assemble(f"{report.statement}  ", verdict_text(report.verdict, report.conditional))
-    )
-    drawn: set[str] = set()
-
-    def grow(branch: Tree, supports: Sequence[Support]) -> None:
-        for each in supports:
-            mark = verdict_text(each.verdict, each.conditional, each.marks)
-            repeated = each.statement in drawn and each.rests_on
-            twig = branch.add(
-                Text.assemble(
-                    f"{each.statement}  ", mark, ("  (see above)" if repeated else "", "dim")
-                )
-            )
-            drawn.add(each.statement)
-            if not repeated:
-                grow(twig, each.rests_on)
-
-    grow(root, report.rests_on)
-    return root
+def _grown(branch: Tree, twigs: Sequence[listings.Twig]) -> Tree:
+    for support, is_repeat, further in twigs:
+        mark = verdict_text(support.verdict, support.conditional, support.marks)
+        label = Text.assemble(f"{support.statement}  ", mark, ("  (see above)" * is_repeat, "dim"))
+        _grown(branch.add(label), further)
+    return branch

@@ -15,7 +15,7 @@ from icl_verify.verify.check import Setup
 from icl_verify.verify.estimates import Array, slope_weights
 from icl_verify.verify.finding import Basis, Finding, Role, Verdict
 from icl_verify.verify.rules import FEWEST_POINTS, Trial, tagged
-from icl_verify.verify.scaling import rate_trial
+from icl_verify.verify.scaling import Rate, rate_trial
 from icl_verify.verify.single_index.plan import plan_for
 from icl_verify.verify.sweep import Sweep, sweep_trial
 
@@ -120,6 +120,6 @@ def independence_control(name: str, variable: Symbol, needed: Needed) -> Trial |
 
     def test(grid: Sequence[int]) -> Trial | Finding:
         samples = np.stack([needed[x] for x in grid], axis=1)
-        return rate_trial(grid, samples, np.ones(len(grid)), variable=variable.name)
+        return rate_trial(grid, samples, np.ones(len(grid)), Rate(variable=variable.name))
 
     return _where_reached(needed, test, name=name, role=Role.CONTROL, subject=PRETRAINED)

@@ -1,0 +1,211 @@
+"""What the command line does, as functions. Import them from icl_verify."""
+
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from icl_verify.errors import InputError
+from icl_verify.files import make_folder, write_file
+from icl_verify.settings import PLOT_FORMATS, TIME_LIMIT, TOLERANCE, Word
+from icl_verify.theory import Statement, evaluation, find, solving, statements
+from icl_verify.theory.claim_file import Written, read_claims
+from icl_verify.theory.latex import article, as_article, as_equation, as_theorem
+from icl_verify.verify import Referee, Report
+from icl_verify.verify.check import Check
+from icl_verify.verify.saved import read_saved
+
+if TYPE_CHECKING:
+    from icl_verify.verify.own.fit import Fits
+
+
+class Reports(list[Report]):
+    """A list that a notebook shows as a page."""
+
+    def _repr_html_(self) -> str:
+        from icl_verify.verify.render.html import to_fragment
+
+        return to_fragment(self)
+
+
+def judge(statement: Statement | str, **options: Any) -> Report:
+    """Judges a statement, or the built-in one with that label. `options` are a Referee's."""
+    return Referee(**options).judge(statement)
+
+
+def claims(path: str | Path) -> list[Statement]:
+    """The statements in a claims file, with nothing judged."""
+    return [each.statement for each in read_claims(Path(path))]
+
+
+def check(path: str | Path, **options: Any) -> Reports:
+    """Judges each claim in a TOML file. A .py file is run, and its statements are judged."""
+    path = Path(path)
+
+    def judged(own: Sequence[Statement], checks: Mapping[str, Check]) -> Reports:
+        referee = Referee(checks=checks, **options)
+        return Reports(_repeatable(referee.judge(each), path, options) for each in own)
+
+    if path.suffix.lower() == ".py":
+        from icl_verify.verify.own.module import load_module, running
+
+        with running(path):
+            return judged(*load_module(path))
+    written = read_claims(path)
+    return judged([each.statement for each in written], _checks_for(written))
+
+
+def _checks_for(written: Sequence[Written]) -> dict[str, Check]:
+    """Every file of data is read first, so that a mistake in one costs no waiting."""
+    checks: dict[str, Check] = {}
+    for each in written:
+        if each.data is None:
+            from icl_verify.verify.own.formulas import check_formula
+
+            checks[each.statement.label] = partial(check_formula, needs=each.needs)
+        else:
+            from icl_verify.verify.own.data import file_check
+
+            try:
+                checks[each.statement.label] = file_check(each)
+            except InputError as error:
+                raise InputError(f"For {each.statement.name}: {error}") from None
+    return checks
+
+
+def _repeatable(report: Report, path: Path, options: Mapping[str, Any]) -> Report:
+    words = ["icl-verify", "check", str(path)]
+    for name, default in (("seed", 0), ("preset", "quick"), ("time_limit", TIME_LIMIT)):
+        if options.get(name, default) != default:
+            words += [f"--{name.replace('_', '-')}", str(options[name])]
+    return replace(report, provenance=replace(report.provenance, command=shlex.join(words)))
+
+
+def fit(
+    data: str | Path | Mapping[str, Any],
+    *,
+    x: str | Sequence[str],
+    y: str,
+    by: str | Sequence[str] = (),
+    unit: str | None = None,
+    offset: bool = False,
+    expect: float | Sequence[float] = (),
+    tolerance: float = TOLERANCE,
+    skip_bad_rows: bool = False,
+    keep_nonpositive: bool = False,
+    decimal: str | None = None,
+) -> "Fits":
+    """Fits y as a power of each x. `data` is a CSV file, a dict of columns or a data frame."""
+    from icl_verify.verify.own.csv_file import read_sheet
+    from icl_verify.verify.own.fit import Question, fit_sheet
+    from icl_verify.verify.own.sheet import DEFAULT_UNIT, NO_UNIT, Sheet
+
+    question = Question(
+        x=[x] if isinstance(x, str) else x,
+        y=y,
+        by=[by] if isinstance(by, str) else by,
+        unit=unit,
+        offset=offset,
+        expect=[float(each) for each in (expect if isinstance(expect, Iterable) else [expect])],
+        tolerance=tolerance,
+        skip_bad_rows=skip_bad_rows,
+        keep_nonpositive=keep_nonpositive,
+    )
+    if not isinstance(data, str | Path):
+        return fit_sheet(Sheet.of_columns(data), question)
+    required = [*question.x, y, *question.by, *([unit] if unit and unit.lower() != NO_UNIT else [])]
+    sheet = read_sheet(Path(data), required, [DEFAULT_UNIT], decimal=decimal)
+    words = ["icl-verify", "fit", str(data), *question.flags()]
+    return fit_sheet(
+        sheet, question, shlex.join(words + ["--decimal", str(decimal)] * bool(decimal))
+    )
+
+
+def evaluate(statement: Statement | str, /, **values: Fraction | float) -> evaluation.Evaluation:
+    """The bound at these values. A constant is 1 unless given."""
+    return evaluation.evaluate(_statement(statement), values)
+
+
+def solve(
+    statement: Statement | str, variable: str, target: float, /, **values: Fraction | float
+) -> solving.Solution:
+    """The values of `variable` at which the bound reaches `target`."""
+    return solving.solve(_statement(statement), variable, target, values)
+
+
+def latex(
+    *chosen: Statement | str,
+    environment: Literal["equation", "theorem"] = "equation",
+    expand: bool = False,
+    standalone: bool = False,
+) -> str:
+    """With `standalone`, a whole article, in which each statement is a theorem environment."""
+    found = [_statement(each) for each in chosen]
+    if standalone:
+        return as_article(found, expand=expand)
+    write = as_theorem if environment == "theorem" else as_equation
+    return "\n\n".join(write(each, expand=expand) for each in found)
+
+
+def _statement(statement: Statement | str) -> Statement:
+    return find(statement) if isinstance(statement, str) else statement
+
+
+def load(path: str | Path) -> Reports:
+    """The reports that were saved as JSON."""
+    return Reports(read_saved(Path(path)))
+
+
+def render(
+    reports: Report | Sequence[Report], form: str, *, standalone: bool = False, name: str = "FILE"
+) -> str:
+    """As "json", "html", "tex" or "md". A page of Markdown says that it is written to `name`."""
+    listed = [reports] if isinstance(reports, Report) else reports
+    if not listed:
+        raise InputError("There are no reports to write.")
+    if form == "json":
+        from icl_verify.verify.render.data import to_json
+
+        return to_json(reports) + "\n"
+    if form == "html":
+        from icl_verify.verify.render.html import to_html
+
+        return to_html(listed) + "\n"
+    if form == "tex":
+        from icl_verify.verify.render.booktabs import to_booktabs
+
+        return (article(to_booktabs(listed)) if standalone else to_booktabs(listed)) + "\n"
+    if form == "md":
+        from icl_verify.verify.render.markdown import to_markdown
+
+        return to_markdown(listed, [each.paper for each in statements() if each.paper], name)
+    raise InputError(f"Cannot write {form!r} files. Choose .json, .html, .tex or .md.")
+
+
+def save(reports: Report | Sequence[Report], path: str | Path, *, standalone: bool = False) -> None:
+    """In the format that the suffix names: .json, .html, .md, or .tex for the tables."""
+    path = Path(path)
+    write_file(
+        path, render(reports, path.suffix[1:].lower(), standalone=standalone, name=path.name)
+    )
+
+
+def save_plots(
+    reports: Report | Sequence[Report], folder: str | Path, form: str = "png"
+) -> list[Path]:
+    """A log-log plot of each exponent, as "png", "pdf" or "svg". Returns the files."""
+    from icl_verify.verify.render.plots import encoded, named_plots
+
+    form = Word(PLOT_FORMATS).parse("The plots' format", form)
+    make_folder(Path(folder))
+    written: list[Path] = []
+    for name, figure in named_plots([reports] if isinstance(reports, Report) else reports):
+        path = Path(folder) / f"{name}.{form}"
+        # Two claims' names may differ only in signs that a file's name cannot have.
+        path = path.with_stem(f"{name}-{len(written)}") if path in written else path
+        write_file(path, encoded(figure, form))
+        written.append(path)
+    return written

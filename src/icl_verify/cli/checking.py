@@ -1,0 +1,107 @@
+"""Commands on the user's own files: claims, measurements and saved reports."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+import icl_verify
+from icl_verify.cli import common
+from icl_verify.cli.common import Status
+from icl_verify.cli.output import Output, with_output
+from icl_verify.files import read_text
+from icl_verify.settings import TIME_LIMIT, TOLERANCE, parse_number
+
+
+@click.command()
+@click.argument("file", type=click.Path(path_type=Path))
+@common.preset_option
+@common.seed_option
+@common.device_option
+@click.option(
+    "--time-limit",
+    type=float,
+    default=TIME_LIMIT,
+    show_default=True,
+    metavar="SECONDS",
+    help="Stop a search or a proof that takes longer.",
+)
+@with_output
+def check(file: Path, output: Output, **options: Any) -> Status:
+    """Judge your own claims, from a .toml file or a .py module.
+
+    \b
+    [[claim]]
+    holds = "error <~ sqrt(d / n)"    # <~ and >~ hide a constant; ~ is both
+    data = "runs.csv"                 # without data, it is proved or refuted
+
+    Formulas are parsed, never evaluated. A module is run, so check only one that you trust.
+    """
+    reports = icl_verify.check(file, track=common.track, announce=common.announce, **options)
+    return output.deliver(reports, reports)
+
+
+@click.command()
+@click.argument("file", type=click.Path(path_type=Path, allow_dash=True), default="-")
+@click.option("--x", metavar="COLUMN", multiple=True, required=True, help="May be repeated.")
+@click.option("--y", metavar="COLUMN", required=True, help="What was measured.")
+@click.option("--by", metavar="COLUMN", multiple=True, help="Fit each of its values apart.")
+@click.option(
+    "--unit",
+    metavar="COLUMN",
+    help="The independent repeats, or none if every row is one.  [default: seed, if there is one]",
+)
+@click.option("--offset", is_flag=True, help="Fit y = a x^b + c, for a loss that levels off.")
+@click.option(
+    "--expect",
+    metavar="EXPONENT",
+    multiple=True,
+    help="Give a verdict on this exponent, such as -1/2. Once for each --x.",
+)
+@click.option(
+    "--tolerance",
+    metavar="T",
+    default=str(TOLERANCE),
+    show_default=True,
+    help="An exponent fails if it is surely further off than this.",
+)
+@click.option("--skip-bad-rows", is_flag=True, help="Name them and leave them out.")
+@click.option("--keep-nonpositive", is_flag=True, help="Average a y of 0 or less with its repeats.")
+@click.option("--decimal", type=click.Choice([".", ","]), help="Where the file leaves it open.")
+@with_output
+def fit(
+    file: Path, expect: tuple[str, ...], tolerance: str, output: Output, **options: Any
+) -> Status:
+    """Fit power laws to a CSV file, or to stdin.
+
+    \b
+    icl-verify fit runs.csv --x n --y error --by method --expect -1/2
+    """
+    fits = icl_verify.fit(
+        file,
+        expect=[float(parse_number("--expect", each.replace("−", "-"))) for each in expect],
+        tolerance=float(parse_number("--tolerance", tolerance)),
+        **options,
+    )
+    return output.deliver([fits.report], fits)
+
+
+@click.command()
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option("--only", metavar="STATEMENT", help="One of its reports, such as 'theorem 4.4'.")
+@with_output
+def report(file: Path, only: str | None, output: Output) -> Status:
+    """Show a report that --json saved, in any format. Nothing is run again."""
+    from icl_verify.theory.catalog import chosen_by_name
+
+    reports = icl_verify.load(file)
+    data = json.loads(read_text(file))
+    if only is not None:
+        place = chosen_by_name(only, [each.statement for each in reports], file.name)
+        return output.deliver([reports[place]], data[place] if isinstance(data, list) else data)
+    is_built_in = all(each.paper for each in reports)
+    return output.deliver(reports, data, in_full=len(reports) == 1 or not is_built_in)
+
+
+COMMANDS = [check, fit, report]

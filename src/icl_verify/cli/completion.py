@@ -1,0 +1,51 @@
+"""Tab completion, for bash, zsh and fish."""
+
+import os
+
+import click
+from click import shell_completion
+
+VARIABLE = "_ICL_VERIFY_COMPLETE"
+
+
+@click.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.pass_context
+def completion(context: click.Context, shell: str) -> None:
+    """Print the script for tab completion.
+
+    \b
+    bash, zsh:  eval "$(icl-verify completion bash)"
+    fish:       icl-verify completion fish | source
+    """
+    writer = shell_completion.get_completion_class(shell)
+    assert writer
+    click.echo(writer(context.find_root().command, {}, "icl-verify", VARIABLE).source())
+
+
+def answer(root: click.Command) -> int:
+    """What that script asks for at each press of Tab."""
+    return shell_completion.shell_complete(root, {}, "icl-verify", VARIABLE, os.environ[VARIABLE])
+
+
+def papers(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
+    from icl_verify.theory import statements
+
+    keys = dict.fromkeys(each.paper.key for each in statements() if each.paper)
+    return [each for each in keys if each.startswith(typed.lower())]
+
+
+def labels(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
+    """The next word of a label. A judging command's own name is the first."""
+    from icl_verify.theory import statements
+
+    so_far = (
+        (context.params.get(parameter.name or "") or ())
+        if parameter.nargs < 0
+        else [context.info_name]
+    )
+    start = [str(each).lower() for each in so_far]
+    split = (each.label.split() for each in statements())
+    words = (each[len(start) : len(start) + 1] for each in split if each[: len(start)] == start)
+    following = dict.fromkeys(word for each in words for word in each)
+    return [each for each in following if each.lower().startswith(typed.lower())]

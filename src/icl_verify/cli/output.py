@@ -1,0 +1,108 @@
+"""Where the reports of a command go, and the exit status that they make."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from icl_verify import files
+from icl_verify.cli import common
+from icl_verify.cli.common import Status
+from icl_verify.errors import InputError
+from icl_verify.settings import PLOT_FORMATS
+
+if TYPE_CHECKING:
+    from icl_verify.verify import Report
+
+_FILE = click.Path(path_type=Path)
+_OPTIONS = common.options(
+    common.strict_option,
+    common.json_option,
+    click.option("--html", type=_FILE, metavar="FILE", help="Also write a one-file report."),
+    click.option("--latex", type=_FILE, metavar="FILE", help="Also write the tables as LaTeX."),
+    click.option("--standalone", is_flag=True, help="Make that LaTeX a whole article."),
+    click.option("--markdown", type=_FILE, metavar="FILE", help="Also write a page of errata."),
+    click.option("--plots", type=_FILE, metavar="FOLDER", help="Also plot every exponent."),
+    click.option(
+        "--plot-format",
+        type=click.Choice(PLOT_FORMATS, case_sensitive=False),
+        default="png",
+        show_default=True,
+    ),
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Output:
+    strict: bool
+    as_json: bool
+    html: Path | None
+    latex: Path | None
+    standalone: bool
+    markdown: Path | None
+    plots: Path | None
+    plot_format: str
+
+    @property
+    def _files(self) -> dict[str, Path]:
+        named = {"html": self.html, "tex": self.latex, "md": self.markdown}
+        return {form: path for form, path in named.items() if path}
+
+    def require_usable(self, inputs: Sequence[Path]) -> None:
+        if self.standalone and not self.latex:
+            raise InputError("--standalone is about the LaTeX tables. Add --latex FILE.")
+        files.require_apart(list(self._files.values()), inputs)
+        for each in self._files.values():
+            files.require_writable(each)
+        if self.plots:
+            files.require_folder(self.plots)
+
+    def deliver(self, reports: Sequence["Report"], data: Any, *, in_full: bool = True) -> Status:
+        """`data` is what --json prints. Without `in_full`, the terminal gets one table."""
+        from icl_verify import api
+
+        if self.as_json:
+            from icl_verify.verify.render.data import to_json
+
+            click.echo(to_json(data))
+        else:
+            _show(reports, in_full)
+        for form, path in self._files.items():
+            text = api.render(reports, form, standalone=self.standalone, name=path.name)
+            files.write_file(path, text)
+        if self.plots:
+            count = len(api.save_plots(reports, self.plots, self.plot_format))
+            common.announce(f"Wrote {count} plot{'s' * (count != 1)} to {self.plots}")
+        verdicts = {each.verdict for each in reports}
+        if "fail" in verdicts or self.objects_to(reports):
+            return Status.FAIL
+        return Status.INCONCLUSIVE if "inconclusive" in verdicts else Status.PASS
+
+    def objects_to(self, reports: Sequence["Report"]) -> bool:
+        return self.strict and any(each.caveats for each in reports)
+
+
+def _show(reports: Sequence["Report"], in_full: bool) -> None:
+    from icl_verify.verify.render.overview import render_overview
+    from icl_verify.verify.render.terminal import render
+
+    for report in reports if in_full else ():
+        common.show(render(report))
+        click.echo(nl=len(reports) > 1)
+    if len(reports) > 1 or not in_full:
+        common.show(render_overview(reports))
+
+
+def with_output(command: Callable[..., Status]) -> Callable[..., Status]:
+    """Adds the options, and hands them to `command` as `output` once they are checked."""
+
+    @wraps(command)
+    def gathered(**given: Any) -> Status:
+        output = Output(**{each.name: given.pop(each.name) for each in fields(Output)})
+        output.require_usable([each for each in given.values() if isinstance(each, Path)])
+        return command(output=output, **given)
+
+    return _OPTIONS(gathered)

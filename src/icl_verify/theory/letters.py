@@ -1,0 +1,18 @@
+"""Greek letters and their spellings."""
+
+import re
+import unicodedata
+
+
+def _spelling(letter: str) -> str:
+    _, case, _, *_, word = unicodedata.name(letter).replace("LAMDA", "LAMBDA").split()
+    return word.capitalize() if case == "CAPITAL" else word.lower()
+
+
+GREEK = {each: _spelling(each) for each in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ"}
+
+
+def spelled(name: str) -> str:
+    """The same for ε, eps and epsilon."""
+    name = unicodedata.normalize("NFKC", name).translate(str.maketrans(GREEK))
+    return re.sub(r"^(eps|varepsilon)(?![a-z])", "epsilon", name)

@@ -1,0 +1,1 @@
+"""A user's own claims, measurements and modules, through the same engines as the papers'."""

@@ -1,0 +1,51 @@
+"""Verdicts and exponents as LaTeX tables."""
+
+import re
+from collections.abc import Sequence
+
+from icl_verify.theory.escaping import escape
+from icl_verify.verify.finding import Report
+from icl_verify.verify.render.listings import Listing, by_subject, exponents, verdict_listing
+
+# Each column of words takes this share of the line. Numbers take what they need.
+_SHARES = {"statement": 0.24, "subject": 0.29, "basis": 0.195, "exponent in": 0.24, "verdict": 0.17}
+
+
+def to_booktabs(reports: Sequence[Report]) -> str:
+    tables = []
+    if any(each.verdict for each in reports):
+        tables.append(_table(verdict_listing(reports), "Verdicts"))
+    for report in reports:
+        for heading, findings in by_subject(report.findings):
+            if (listing := exponents(findings)).rows:
+                tables.append(_table(listing, f"{report.name}. {heading}"))
+    return "\n\n".join(["% Needs the packages amssymb, array, booktabs and longtable.", *tables])
+
+
+def _cell(text: str, is_number: bool) -> str:
+    return re.sub(r"[-+]?\d+\.\d+", r"$\g<0>$", escape(text)) if is_number else escape(text)
+
+
+def _table(listing: Listing, caption: str) -> str:
+    numeric = [each.endswith(">") for each in listing.headers]
+    columns = "".join(
+        "r" if is_number else rf">{{\raggedright\arraybackslash}}p{{{_SHARES[each]}\linewidth}}"
+        for each, is_number in zip(listing.headers, numeric, strict=True)
+    )
+    header = " & ".join(escape(each.rstrip(">")) for each in listing.headers) + r" \\"
+    rows = (
+        " & ".join(_cell(str(each), flag) for each, flag in zip(row, numeric, strict=True)) + r" \\"
+        for row in listing.rows
+    )
+    return "\n".join(
+        [
+            r"{\small",
+            rf"\begin{{longtable}}{{@{{}}{columns}@{{}}}}",
+            rf"\caption{{{escape(caption)}.}} \\",
+            rf"\toprule {header} \midrule \endfirsthead",
+            rf"\toprule {header} \midrule \endhead",
+            r"\bottomrule \endfoot",
+            *rows,
+            r"\end{longtable}}",
+        ]
+    )
