@@ -128,5 +128,5 @@ def test_without_a_paper_both_are_judged(run):
 
 def test_a_title_stays_text_in_markdown(referee):
     statement = replace(find("lemma B.1"), title="a|b <script> *c* [d](e)")
-    page = to_markdown(statement.paper, [referee.judge(statement)], "command")
+    page = to_markdown([referee.judge(statement)], [statement.paper], "page.md")
     assert r"| a\|b \<script> \*c\* \[d\](e) |" in page

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from sympy import Float, Rational, log, sqrt, symbols
 
 from icl_verify.theory import InWords, Statement, find, statements
-from icl_verify.theory.latex import to_latex
+from icl_verify.theory.latex import as_equation
 from icl_verify.theory.typeset import as_latex, as_text
 
 x, y, z = symbols("x y z", positive=True)
@@ -17,7 +17,7 @@ def test_theorem_reads_like_the_paper():
     assert as_text(theorem.formula.rhs, theorem.paper) == (
         "L_h·[C_PE·√d/√m + C_PE·ε/√m + L_f·√(r·D·log(t/r))/√(m·t)·Φ(ε, t, d)]"
     )
-    latex = to_latex(theorem)
+    latex = as_equation(theorem)
     assert r"\lesssim" in latex
     assert r"\frac{L_{f} \sqrt{r D \log(t/r)}}{\sqrt{m t}} \Phi(\varepsilon, t, d)" in latex
     assert r"$\varepsilon < \sqrt{t} - \sqrt{d}$" in latex
@@ -29,7 +29,12 @@ def test_theorem_reads_like_the_paper():
         ((x + y) / (2 * z), r"\frac{x + y}{2 z}"),
         (x - (y + z) ** 2, "x - (y + z)^{2}"),
         (x * (y + z), "x (y + z)"),
-        (log(x) ** 2, r"(\log(x))^{2}"),
+        (log(x) ** 2, r"(\log x)^{2}"),
+        (x ** (3 * y / 2), "x^{3 y/2}"),
+        (x ** (2 + 5 * y), "x^{5 y + 2}"),
+        (1 + log(x), r"1 + \log(x)"),
+        (1 - x, "1 - x"),
+        (sqrt(2) * x, r"\sqrt{2} x"),
         (1 / sqrt(x), r"\frac{1}{\sqrt{x}}"),
     ],
 )
@@ -39,7 +44,7 @@ def test_latex_brackets(expression, expected):
 
 @pytest.mark.parametrize("statement", statements(), ids=lambda each: each.label)
 def test_latex_is_balanced_ascii(statement):
-    latex = to_latex(statement)
+    latex = as_equation(statement)
     assert latex.isascii()
     assert latex.count("{") == latex.count("}")
     assert latex.count(r"\left") == latex.count(r"\right")
@@ -48,7 +53,10 @@ def test_latex_is_balanced_ascii(statement):
 
 def test_words_stay_text_in_latex():
     statement = Statement(label="claim", title="a\n\\b", claim=InWords(r"50% of a_b \input"))
-    assert to_latex(statement) == "% Claim: a \\b\n" + r"50\% of a\_b \textbackslash{}input"
+    assert as_equation(statement).splitlines() == [
+        r"% claim: a \b",
+        r"50\% of a\_b \textbackslash{}input",
+    ]
 
 
 def _combine(parts):

@@ -5,7 +5,7 @@ import pytest
 from sympy import log, sqrt, symbols
 
 from icl_verify.theory import AtLeastOrder, AtMostOrder, SameOrder, Statement
-from icl_verify.theory.latex import to_latex
+from icl_verify.theory.latex import as_equation
 from icl_verify.theory.summary import summarise
 from icl_verify.verify.rules import settle
 from icl_verify.verify.sweep import Sweep, sweep_trial
@@ -61,4 +61,4 @@ def test_a_measured_rate(statement, exponent, others, verdict):
 def test_a_soft_claim_says_so():
     statement = claiming(AtMostOrder(y, n), d)
     assert summarise(statement).claim == "y ≲ n, up to powers of log d"
-    assert r"up to powers of $\log(d)$" in to_latex(statement)
+    assert r"up to powers of $\log(d)$" in as_equation(statement)

@@ -12,12 +12,13 @@ from sympy import Abs, Rational, exp, log, sqrt
 from icl_verify.errors import InputError
 from icl_verify.simulate.gap import TrainedGap
 from icl_verify.simulate.rademacher.linear import LinearComplexity
-from icl_verify.theory import AtLeast, AtMost, AtMostOrder, Equal, Statement, find, statements
+from icl_verify.theory import AtLeast, AtMost, Equal, find, statements
 from icl_verify.theory.positional import symbols as s
 from icl_verify.theory.positional.symbols import d, eps, m, t
 from icl_verify.theory.statement import Step
 from icl_verify.verify import Referee
 from icl_verify.verify.finding import Family, ProofStep, Witness
+from variants import also, bound, changing, putting, times
 
 STATEMENTS = {each.label: each for each in statements("he-xing")}
 STATEMENTS |= {
@@ -49,26 +50,6 @@ def expected(label):
         "fail" if label in FALSE_AS_PRINTED else "inconclusive" if label in UNSETTLED else "pass"
     )
     return verdict, label in CONDITIONAL
-
-
-def times(factor):
-    return lambda statement: statement.with_bound(statement.bound * factor)
-
-
-def putting(values):
-    return lambda statement: statement.with_bound(statement.bound.xreplace(values))
-
-
-def bound(expression):
-    return lambda statement: statement.with_bound(expression)
-
-
-def also(claim):
-    return lambda statement: replace(statement, also={"variant": claim})
-
-
-def changing(**fields):
-    return lambda statement: replace(statement, **fields)
 
 
 SLIGHTLY_LESS = times(Rational(99, 100))
@@ -290,7 +271,7 @@ def test_a_definition_has_no_verdict(referee):
 
 def test_a_statement_with_no_check_is_refused(referee):
     with pytest.raises(InputError, match="no check"):
-        referee.judge(Statement(label="theorem 4.4", title="", claim=AtMostOrder(m, m)))
+        referee.judge(replace(find("theorem 4.4"), label="theorem 9.9"))
 
 
 def test_statements_share_their_experiments(monkeypatch):

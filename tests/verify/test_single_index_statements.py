@@ -13,6 +13,7 @@ from icl_verify.theory.single_index import symbols as s
 from icl_verify.theory.single_index.symbols import N_2, T_1, N, N_star, P, T, d, m, r
 from icl_verify.verify import Referee
 from icl_verify.verify.finding import Exponent, Family
+from variants import also, bound, putting, times
 
 STATEMENTS = {each.label: each for each in statements("song")}
 STATEMENTS |= {
@@ -33,22 +34,6 @@ def expected(label):
     if label == "proposition 20":
         return "inconclusive"
     return "fail" if label in FALSE_AS_PRINTED else "pass"
-
-
-def times(factor):
-    return lambda statement: statement.with_bound(statement.bound * factor)
-
-
-def putting(values):
-    return lambda statement: statement.with_bound(statement.bound.xreplace(values))
-
-
-def bound(expression):
-    return lambda statement: statement.with_bound(expression)
-
-
-def also(claim):
-    return lambda statement: replace(statement, also={"variant": claim})
 
 
 FALSE_VARIANTS = [

@@ -44,6 +44,21 @@ def escape(text: str) -> str:
     return " ".join(map(_word, words))
 
 
+def with_scripts(text: str) -> str:
+    """For a built-in paper's own prose, in which L_G, d^P and Phi are mathematics."""
+    text = re.sub(r"\b(Phi|Theta)\b", lambda name: "Φ" if name[0] == "Phi" else "Θ", text)
+    words = unicodedata.normalize("NFC", text).split()
+    return " ".join(
+        "".join(map(_script, re.split(r"([_^]\w*(?:(?<=[Θ^])\(.*?\))?)", each))) for each in words
+    )
+
+
+def _script(piece: str) -> str:
+    if not piece.startswith(("_", "^")):
+        return escape(piece)
+    return f"\\text{'sub' if piece[0] == '_' else 'super'}script{{{escape(piece[1:])}}}"
+
+
 def _word(word: str) -> str:
     # TeX breaks no word that has a digit or a sign in it, and would run into the margin.
     is_long = len(word) > _LONGEST_WORD and not word.strip(".,:;()").replace("-", "").isalpha()

@@ -8,7 +8,7 @@ from dataclasses import replace
 from sympy import Basic, log
 
 from icl_verify.theory.claims import Claim, InWords
-from icl_verify.theory.escaping import escape
+from icl_verify.theory.escaping import escape, with_scripts
 from icl_verify.theory.expressions import expanded
 from icl_verify.theory.line_breaks import LINE, broken, width
 from icl_verify.theory.statement import Statement, capitalised
@@ -53,19 +53,17 @@ def as_theorem(statement: Statement, *, expand: bool = False, cited: bool = True
     statement = _expanded(statement) if expand else statement
     kind = statement.kind if statement.kind in ("theorem", *_RESULTS, *_UPRIGHT) else "claim"
     paper = statement.paper
+    prose = with_scripts if paper else escape
     source = f"{paper.authors}, {statement.name}: " if paper and cited else ""
-    label = (
-        "-".join(re.findall(r"[A-Za-z0-9.]+", statement.label)) or statement.label.encode().hex()
-    )
     lines = [
-        rf"\begin{{{kind}}}[{{{escape(source + statement.title)}}}]",
-        rf"\label{{{_key(paper.key) if paper else 'claim'}:{label}}}",
+        rf"\begin{{{kind}}}[{{{prose(source + statement.title)}}}]",
+        rf"\label{{{_key(paper.key) if paper else 'claim'}:{_key(statement.label)}}}",
     ]
     lines += [
         f"{each}." for each in _clause(statement, "Suppose that", [*statement.assuming.values()])
     ]
     if statement.given:
-        lines.append(f"Given: {escape('; '.join(statement.given))}.")
+        lines.append(f"Given: {prose('; '.join(statement.given))}.")
     opening = ["Then"] if statement.assuming or statement.given else []
     opening += [
         f"{each}," for each in _clause(statement, "with probability at least", _chance(statement))
@@ -102,7 +100,9 @@ def for_notebook(statement: Statement) -> str | None:
 
 
 def _key(text: str) -> str:
-    return re.sub(r"[^A-Za-z0-9.]+", "-", text)
+    """A letter beyond ASCII becomes its code point, so that two names keep two labels."""
+    words = re.findall(r"[A-Za-z0-9.]+|[^\W_]", text)
+    return "-".join(each if each.isascii() else f"u{ord(each):x}" for each in words) or "unnamed"
 
 
 def _name(statement: Statement) -> str:

@@ -10,6 +10,7 @@ _TOKEN = re.compile(r"\\[A-Za-z]+|\\.|.", re.DOTALL)
 _SIGNS = {"+", "-", "=", "<", ">", r"\le", r"\ge", r"\lesssim", r"\gtrsim", r"\asymp"}
 _SILENT = {r"\left", r"\right", r"\biggl", r"\biggr", r"\mathrm", r"\mathcal", r"\mathbb", " "}
 _SILENT |= {r"\operatorname", r"\text", r"\tilde", r"\hat", r"\bar", r"\limits", r"\,"}
+_SILENT |= {r"\Bigl", r"\Bigr"}
 _WORDS = {r"\log", r"\exp", r"\max", r"\min", r"\sup", r"\lim", r"\sum", r"\int", r"\sin", r"\cos"}
 
 

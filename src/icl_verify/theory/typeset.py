@@ -1,5 +1,6 @@
 """Prints expressions as a paper would: roots kept whole, one fraction bar, its order of factors."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -73,7 +74,8 @@ class _Layout(Printer):
             return str(self._print(plain[0]))
         parts = [self._product(plain)] if plain else []
         if len(rooted) == 1:
-            parts.append(self.root(self._print(rooted[0]), rooted[0].is_Atom))
+            leads = rooted[0].is_number and not any(each.is_number for each in plain)
+            parts.insert(0 if leads else 1, self.root(self._print(rooted[0]), rooted[0].is_Atom))
         elif rooted:
             parts.append(self.root(self._product(rooted), False))
         return self.times.join(parts) or "1"
@@ -130,7 +132,8 @@ class _Layout(Printer):
     def _print_Add(self, total: Add, order: Any = None) -> str:
         def place(term: Expr) -> tuple[Any, ...]:
             ranks = [self._rank.get(symbol, len(self._rank)) for symbol in term.free_symbols]
-            return term.could_extract_minus_sign(), sorted(ranks), default_sort_key(term)
+            is_last = term.is_number and total.is_polynomial() is True  # 5P + 2, but 1 + log T
+            return term.could_extract_minus_sign(), is_last, sorted(ranks), default_sort_key(term)
 
         return self._sum(sorted(total.args, key=place))
 
@@ -221,11 +224,11 @@ class _Latex(_Layout, LatexPrinter):
         return f"{pair[0]}{inside}{pair[1]}"
 
     def raised(self, base: str, power: Expr) -> str:
-        return (
-            f"{{{base}}}^{{{self._print(power)}}}"
-            if "^" in base
-            else f"{base}^{{{self._print(power)}}}"
-        )
+        base = re.sub(r"^\(\\log\((\w+)\)\)$", r"(\\log \1)", base)
+        (top, bottom), exponent = power.as_numer_denom(), self._print(power)
+        if bottom.is_Integer and bottom != 1 and not power.is_Add:
+            exponent = f"{self._print(top)}/{bottom}"
+        return f"{{{base}}}^{{{exponent}}}" if "^" in base else f"{base}^{{{exponent}}}"
 
     def _print_Symbol(self, symbol: Symbol, style: str = "plain") -> str:
         written = self.notation.get(symbol, Notation("")).latex

@@ -43,16 +43,17 @@ RADEMACHER = _definition(
     "A.2",
     "Rademacher complexity",
     "Rad(F) = E sup_f Σ σᵢ f(xᵢ)/m, with independent fair signs σᵢ.",
-    r"$\operatorname{Rad}_S(\mathcal{F}) = \frac{1}{m} \mathbb{E}_\sigma \sup_{f \in \mathcal{F}} "
-    r"\sum_{i=1}^m \sigma_i f(x_i)$, with independent fair signs $\sigma_i$.",
+    r"With independent fair signs $\sigma_i$, \[\operatorname{Rad}_S(\mathcal{F}) = \frac{1}{m} "
+    r"\mathbb{E}_\sigma \sup_{f \in \mathcal{F}} \sum_{i=1}^m \sigma_i f(x_i).\]",
 )
 
 ADVERSARIAL_RADEMACHER = _definition(
     "A.3",
     "Adversarial Rademacher complexity",
     "The Rademacher complexity of the losses (x, y) ↦ sup loss(f(x′), y), over ‖x′ - x‖ ≤ ε.",
-    r"$\operatorname{ARC}_S(\mathcal{F}) = \frac{1}{m} \mathbb{E}_\sigma \sup_{f \in \mathcal{F}} "
-    r"\sum_{i=1}^m \sigma_i \sup_{\|x' - x_i\| \le \varepsilon} \ell(f(x'), y_i)$.",
+    r"Under attack, \[\operatorname{ARC}_S(\mathcal{F}) = \frac{1}{m} \mathbb{E}_\sigma "
+    r"\sup_{f \in \mathcal{F}} \sum_{i=1}^m \sigma_i \sup_{\|x' - x_i\| \le \varepsilon} "
+    r"\ell(f(x'), y_i).\]",
 )
 
 MATRIX_NORMS = _definition(

@@ -163,12 +163,12 @@ partial_contraction = _symbol(
 )
 label_deviation = _quantity(
     "|mean y·g - E y·g|",
-    r"\bigl|\frac{1}{N} \sum_j y_j g(x_j) - " + _MEAN + r"[y g(x)]\bigr|",
+    r"\Bigl|\frac{1}{N} \sum_j y_j g(x_j) - " + _MEAN + r"[y g(x)]\Bigr|",
     "error in a prompt's estimate of a task's coordinate",
 )
 task_deviation = _quantity(
     "|mean f·g - E f·g|",
-    r"\bigl|\frac{1}{N} \sum_j f_*(x_j) g(x_j) - " + _MEAN + r"[f_*(x) g(x)]\bigr|",
+    r"\Bigl|\frac{1}{N} \sum_j f_*(x_j) g(x_j) - " + _MEAN + r"[f_*(x) g(x)]\Bigr|",
     "error in a noiseless prompt's estimate of a task's coordinate",
 )
 squared_derivative_norm = _quantity(
@@ -179,7 +179,7 @@ squared_derivative_norm = _quantity(
 basis_value = _quantity("|g(x)|", "|g_i(x)|", "size of a basis function")
 leak = _quantity(
     "|mean y·εᵢ(x)|",
-    r"\bigl|\frac{1}{N_2} \sum_j y_j \epsilon_i(x_j)\bigr|",
+    r"\Bigl|\frac{1}{N_2} \sum_j y_j \epsilon_i(x_j)\Bigr|",
     "what the fit's error adds to a coordinate's estimate",
 )
 

@@ -49,7 +49,7 @@ MAIN = Statement(
     probability=Rational(99, 100),
     up_to_logs=(*SOFT, T_2),
     assuming={**SUBSPACE, **ENOUGH_NEURONS},
-    given=[*_PRETRAINING, "the step size η₁ is Ω of the value above, up to logarithms"],
+    given=[*_PRETRAINING, "the step size η₁ is Ω of the stated value, up to logarithms"],
     where={eta: sqrt(d**3 / r)},
     limits={r: oo, d: oo, m: oo, T_2: oo},
     rests_on=[
@@ -68,7 +68,7 @@ MAIN = Statement(
 ).with_correction(
     claim=AtMostOrder(paper.excess_risk, _bound(r ** (P / 2) * d + d * sqrt(d))),
     assuming={**SMALL_RANK, **ENOUGH_NEURONS},
-    given=[*_PRETRAINING, "the step size η₁ is Θ of the value above, up to logarithms"],
+    given=[*_PRETRAINING, "the step size η₁ is Θ of the stated value, up to logarithms"],
     where={eta: sqrt(r * d**3)},
     notes=[
         "These changes close both gaps, and r² ≤ d is what Lemma 13 asks for. The prompt length "
