@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from scipy import stats
 from sympy import Abs, Rational, exp, log, sqrt
+from variants import also, bound, changing, putting, times
 
 from icl_verify.errors import InputError
 from icl_verify.simulate.gap import TrainedGap
@@ -18,7 +19,6 @@ from icl_verify.theory.positional.symbols import d, eps, m, t
 from icl_verify.theory.statement import Step
 from icl_verify.verify import Referee
 from icl_verify.verify.finding import Family, ProofStep, Witness
-from variants import also, bound, changing, putting, times
 
 STATEMENTS = {each.label: each for each in statements("he-xing")}
 STATEMENTS |= {

@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 from scipy import integrate, stats
 from sympy import Rational, log, sqrt
+from variants import also, bound, putting, times
 
 from icl_verify.theory import AtMost, AtMostOrder, Equal, SameOrder, statements
 from icl_verify.theory.single_index import symbols as s
 from icl_verify.theory.single_index.symbols import N_2, T_1, N, N_star, P, T, d, m, r
 from icl_verify.verify import Referee
 from icl_verify.verify.finding import Exponent, Family
-from variants import also, bound, putting, times
 
 STATEMENTS = {each.label: each for each in statements("song")}
 STATEMENTS |= {

@@ -9,7 +9,7 @@ from sympy import Symbol
 from icl_verify.theory.claims import AtLeast, AtLeastOrder, Equal, SameOrder
 from icl_verify.verify.check import Evidence
 from icl_verify.verify.estimates import Array, Estimate
-from icl_verify.verify.finding import Caveat, Basis, Effect, Exponent, Finding, Mark, Role, Verdict
+from icl_verify.verify.finding import Basis, Caveat, Effect, Exponent, Finding, Mark, Role, Verdict
 from icl_verify.verify.measurements import Index, mean_by
 from icl_verify.verify.own.design import Design, heads_for_zero
 from icl_verify.verify.own.observed import Observed, in_words
@@ -103,7 +103,9 @@ def _along(
         if tested and role is Role.DECIDING:
             worst, row = min(tested, key=lambda each: each[0].p_value)
             fixed = observed.setting(row, apart_from=name)
-            title = f"{title}, worst at {in_words(fixed)}"
+            place = in_words(fixed)
+            title, detail = f"{title}, worst at {place}", f"at {place}, {worst.if_refuted.detail}"
+            worst = replace(worst, if_refuted=replace(worst.if_refuted, detail=detail))
             tests.append(_described(_one_of_many(worst, len(tested)), title, None, fixed, outside))
     return tests
 

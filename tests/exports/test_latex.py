@@ -1,0 +1,71 @@
+"""The LaTeX, through a real pdflatex."""
+
+import subprocess
+
+import pytest
+
+import icl_verify
+from icl_verify.theory import statements
+from icl_verify.theory.latex import article
+
+
+@pytest.fixture
+def compiled(program, tmp_path):
+    """The text of the pages, once they have compiled cleanly."""
+
+    def compile_(source):
+        pdflatex, pdftotext = program("pdflatex"), program("pdftotext")
+        (tmp_path / "a.tex").write_text(source, encoding="ascii")
+        for _ in range(2):  # long tables settle their widths on the second run
+            command = [pdflatex, "-interaction=nonstopmode", "-no-shell-escape", "a.tex"]
+            done = subprocess.run(command, cwd=tmp_path, capture_output=True)
+        log = (tmp_path / "a.log").read_text(encoding="latin-1").splitlines()
+        faults = ("!", "Overfull", "Missing character", "LaTeX Warning: Label `")
+        assert ([each for each in log if each.startswith(faults)], done.returncode) == ([], 0)
+        text = subprocess.check_output([pdftotext, "a.pdf", "-"], cwd=tmp_path, encoding="utf-8")
+        return " ".join(text.split())
+
+    return compile_
+
+
+@pytest.mark.parametrize("flags", ["", "--expand"])
+def test_the_article_has_every_statement_under_its_own_number(run, compiled, flags):
+    text = compiled(run(f"latex --all --standalone {flags}").out)
+    for each in statements():
+        assert each.name in text
+        assert (f"{each.name} (corrected)" in text) == bool(each.corrected)
+
+
+def test_the_equations_compile(run, compiled):
+    assert "provided that" in compiled(article(run("latex --all").out))
+
+
+def test_the_tables_of_both_papers_compile(referee, compiled, tmp_path):
+    icl_verify.save(referee.judge_all(), tmp_path / "tables.tex", standalone=True)
+    text = compiled((tmp_path / "tables.tex").read_text())
+    assert all(each.name in text for each in statements())
+
+
+def test_users_names_stay_text(run, compiled, odd_claims, odd_reports, tmp_path):
+    icl_verify.save(odd_reports, tmp_path / "tables.tex", standalone=True)
+    for source in (
+        run("latex --standalone", odd_claims).out,
+        (tmp_path / "tables.tex").read_text(),
+    ):
+        text = compiled(source)
+        assert all(each in text for each in ("<script>alert(1)", "100% of a", r"& \input{x} $y"))
+    assert "provided that" in compiled(article(run("latex", odd_claims).out))
+
+
+def test_phi_keeps_its_name_unless_it_is_expanded(run):
+    assert r"\Phi(\varepsilon, t, d)" in run("latex theorem 4.4").out
+    assert r"\Phi" not in run("latex theorem 4.4 --expand").out
+
+
+def test_a_theorem_environment_has_a_label_and_its_hypotheses_first(run):
+    out = run("latex lemma D.1 --environment theorem --corrected").out
+    assert out.startswith(r"\begin{lemma}")
+    assert out.index(r"\label{he-xing:lemma-D.1-corrected}") < out.index(
+        r"Suppose that $t \geq 4 d$"
+    )
+    assert run("latex lemma B.1 --corrected").status == 2
