@@ -22,7 +22,7 @@ SMALL = {"eps", "eps_2", "delta", "D_t"}
 
 
 def sites(expression, power=S.One):
-    """Each variable's place, as: the variable, and a function that makes the whole grow by a factor.
+    """For each place: its variable, and a function that makes its term grow by a factor.
 
     `power` is the one that the factor is raised to on its way out.
     """

@@ -98,7 +98,7 @@ def test_a_baseline_with_nothing_in_common_is_no_pass(run, tmp_path, saved):
         (b'[{"format": 1, "verdict": "pa', "damaged"),
         (b'[{"statement": "theorem 4.4", "paper": "he-xing", "title": ""}]', "no saved reports"),
         (b"[" * 100_000, "damaged"),
-        (b"\xff\x00\xfe", "damaged"),
+        (b"\xff\x00\xfe", "not a text file"),
         (b'{"format": 2}', "Upgrade"),
     ],
     ids=range(7),

@@ -238,7 +238,7 @@ def test_each_single_index_learner_gains_from_a_longer_prompt(run, learner):
 
 def test_a_shared_letter_goes_to_the_first_paper_unless_one_is_named(monkeypatch):
     chosen = [find("lemma B.1"), find("lemma 21")]
-    monkeypatch.setattr(referee_module, "statements", lambda paper: chosen)
+    monkeypatch.setattr(referee_module, "statements", lambda paper=None: chosen)
     first, second = Referee(settings={"r": 0.5, "T2": 99}).judge_all()
     assert first.provenance.settings["r"] == "0.5"
     assert second.provenance.settings == {"T2": "99"}

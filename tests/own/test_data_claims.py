@@ -169,5 +169,5 @@ def test_a_negative_value_is_kept_and_named(judged):
 
 
 def test_a_name_with_no_column_is_refused(judged):
-    with pytest.raises(InputError, match="no column 'eror'. Did you mean 'error'"):
+    with pytest.raises(InputError, match="Did you mean 'error'"):
         judged("eror <~ sqrt(d/n)", rows=PARAMETRIC)

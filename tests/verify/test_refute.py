@@ -132,7 +132,8 @@ def test_a_large_but_bounded_ratio_is_no_counterexample(lhs, rhs):
         (Equal(a, Max(a, 3)), [], "fail counterexample"),
         (AtMostOrder(1000 * a, a + b), [], "pass proved"),
         (AtMostOrder(n * log(n), n), [], "fail counterexample"),
-        (AtMostOrder(log(n), n), [], "inconclusive measured"),
+        (AtMostOrder(log(n), n), [], "pass proved"),
+        (AtMostOrder(erfc(a), exp(-(a**2))), [], "inconclusive measured"),
     ],
 )
 def test_claims_become_findings(claim, hypotheses, expected):

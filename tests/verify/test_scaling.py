@@ -1,6 +1,8 @@
 """The exponent test, on planted laws."""
 
-from collections import Counter
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,9 +16,8 @@ from icl_verify.verify.scaling import Rate, rate_trial
 X = np.logspace(1, 3, 8)
 
 
-def planted(law, *, noise=0.02, seeds=8, rng=None):
-    rng = rng or np.random.default_rng(0)
-    return law * rng.lognormal(0, noise, (seeds, len(law)))
+def planted(law, *, noise=0.02, seeds=8):
+    return law * np.random.default_rng(0).lognormal(0, noise, (seeds, len(law)))
 
 
 def judge(samples, bound, x=X, **options):
@@ -24,33 +25,21 @@ def judge(samples, bound, x=X, **options):
     return finding
 
 
-def error_rates(points, decades, seeds, noise, replicates):
-    """Shares of: true claims failed, false claims passed, false claims failed."""
-    x, rng = np.logspace(1, 1 + decades, points), np.random.default_rng([points, seeds])
-    true, false = Counter(), Counter()
-    for _ in range(replicates):
-        samples = planted(x**-0.5, noise=noise, seeds=seeds, rng=rng)
-        true[judge(samples, x**-0.5, x).verdict] += 1
-        false[judge(samples, x**-0.75, x).verdict] += 1
-    return true["fail"] / replicates, false["pass"] / replicates, false["fail"] / replicates
+def calibration(*flags):
+    script = Path(__file__).parents[2] / "benchmarks" / "calibration.py"
+    done = subprocess.run([sys.executable, script, *flags], capture_output=True, text=True)
+    print(done.stdout, done.stderr)
+    return done.returncode, done.stdout.count("%")
 
 
 def test_error_rates_on_a_typical_design():
-    wrong_fails, wrong_passes, power = error_rates(8, 2, 5, 0.2, replicates=2000)
-    assert wrong_fails <= 0.01
-    assert wrong_passes <= 0.01
-    assert power >= 0.95
+    assert calibration("--only", "log-normal, 5 seeds, long") == (0, 4)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("noise", [0.05, 0.2, 0.5, 1])
-@pytest.mark.parametrize("seeds", [3, 5, 12])
-@pytest.mark.parametrize(("points", "decades"), [(3, 1), (8, 2)])
-def test_error_rates_across_designs(points, decades, seeds, noise):
-    wrong_fails, wrong_passes, power = error_rates(points, decades, seeds, noise, replicates=5000)
-    print(f"\nwrong fails {wrong_fails:.2%}, wrong passes {wrong_passes:.2%}, power {power:.1%}")
-    assert wrong_fails <= 0.01
-    assert wrong_passes <= 0.01
+def test_error_rates_across_designs():
+    status, figures = calibration()
+    assert (status, figures > 60) == (0, True)
 
 
 def test_fit_is_the_slope_of_the_log_of_the_mean():

@@ -126,7 +126,12 @@ def _with_offset(
                 f"the points bend away from this law in {rate.variable}; narrow the range"
             )
         if far and not at:
-            warnings.append(f"{far} points lie far from the fit, and pull on it; look at them")
+            worst = np.argmax(np.abs(misfit))
+            place = ", ".join(f"{x} = {g.x[worst]:.4g}" for x, g in zip(names, grids, strict=True))
+            warnings.append(
+                f"{far} of the points lie far from the fit and pull on it; look at them, first at "
+                + place
+            )
         low, high = slope.interval
         is_loose = not high - low < abs(slope.value) + 2 * rate.tolerance
         if is_loose:
