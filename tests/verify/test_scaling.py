@@ -9,6 +9,7 @@ import pytest
 from scipy import stats
 
 from icl_verify.verify import effects
+from icl_verify.verify.estimates import Estimate
 from icl_verify.verify.finding import Mark
 from icl_verify.verify.rules import settle
 from icl_verify.verify.scaling import Rate, rate_trial
@@ -54,6 +55,14 @@ def test_with_little_noise_the_interval_is_students_on_each_seeds_slope():
     slopes = np.polyfit(np.log(X), np.log(samples).T, 1)[0]
     expected = stats.ttest_1samp(slopes, 0).confidence_interval()
     assert judge(samples, X**-0.5).evidence.interval == pytest.approx(tuple(expected), abs=2e-6)
+
+
+@pytest.mark.parametrize("lean", [-3, 0, 3])
+def test_an_interval_ends_where_the_test_has_that_level(lean):
+    estimate = Estimate(1, 0.2, 4, lean)
+    low, high = estimate.interval
+    assert (estimate.p_above(low), estimate.p_below(high)) == pytest.approx((0.025, 0.025))
+    assert np.sign(round(high + low - 2, 9)) == np.sign(lean)
 
 
 def test_noise_shared_within_a_seed_does_not_widen_the_interval():

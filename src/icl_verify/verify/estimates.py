@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,22 +18,32 @@ _ROUNDING = 1e-9
 
 @dataclass(frozen=True)
 class Estimate:
+    """With skewed noise, a mean that came out low also looks too precise.
+
+    So on the side that `lean` points to, the variance grows by `lean` times the distance.
+    """
+
     value: float
     standard_error: float
     degrees_of_freedom: float
+    lean: float = 0
 
     def times(self, sign: int) -> "Estimate":
-        return Estimate(sign * self.value, self.standard_error, self.degrees_of_freedom)
+        return replace(self, value=sign * self.value, lean=sign * self.lean)
 
     @property
     def interval(self) -> tuple[float, float]:
         """Two-sided, 95%."""
         reach = float(stdtrit(self.degrees_of_freedom, 0.975)) * self.standard_error
-        return self.value - reach, self.value + reach
+        half = abs(self.lean) * reach / 2 if self.lean else 0
+        far = reach * (half + math.hypot(half, 1))
+        below, above = (reach, far) if self.lean > 0 else (far, reach)
+        return self.value - below, self.value + above
 
     def p_above(self, threshold: float) -> float:
         """The p-value of the evidence that the true value exceeds `threshold`."""
-        distance = (self.value - threshold) / max(self.standard_error, _ROUNDING)
+        error = self.standard_error * math.sqrt(1 + max(0, self.lean * (threshold - self.value)))
+        distance = (self.value - threshold) / max(error, _ROUNDING)
         return float(stdtr(self.degrees_of_freedom, -distance))
 
     def p_below(self, threshold: float) -> float:

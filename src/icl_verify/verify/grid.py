@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -87,8 +87,8 @@ class Grid:
         def contrast(weights: Array | None, curved: bool) -> Estimate:
             if weights is None:
                 return Estimate(0.0, math.inf, 1)
-            value = sign * float(weights @ logs)
-            return measured.estimate(value, weights, lambda: self.residuals(logs, curved=curved))
+            residuals = partial(self.residuals, logs, curved=curved)
+            return measured.estimate(float(weights @ logs), weights, residuals).times(sign)
 
         early, late = self._weights_of_halves[::sign]
         bend = None if early is None or late is None else late - early

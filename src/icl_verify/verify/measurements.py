@@ -90,7 +90,7 @@ class Measurements:
         """How many units each point has."""
         return np.bincount(self.point)
 
-    @property
+    @cached_property
     def standard_errors(self) -> Array:
         """Of the means. 0 where there is one unit."""
         shifts = np.nan_to_num(self.left_out - self.means[self.point])
@@ -125,4 +125,11 @@ class Measurements:
         # Satterthwaite: a unit that hardly moves the estimate adds little to what is known of it.
         pull = np.bincount(self.unit, (weight * self.share) ** 2)
         freedom = max(1.0, float(pull.sum() ** 2 / (pull @ pull)) - 1)
-        return Estimate(value, math.sqrt((self.units - 1) * float(np.var(replicates))), freedom)
+        error = math.sqrt((self.units - 1) * float(np.var(replicates)))
+        return Estimate(value, error, freedom, self._lean(weights))
+
+    def _lean(self, weights: Array) -> float:
+        """For log-normal rows, the log of a mean and its variance v have the covariance v²."""
+        variances = (self.standard_errors / self.means) ** 2
+        total = float(weights**2 @ variances)
+        return float(weights**3 @ (variances / total) ** 2) if total else 0

@@ -92,7 +92,8 @@ def grid_trial(grid: Grid, measured: Measurements, bound: Array, rate: Rate) -> 
             trend = grid.slopes(measured, line, toward_zero=rate.toward_zero)
         levelling = _levels_off(trend.times(side), rate.tolerance)
         sides.append(_one_side(growth.times(side), rate.tolerance, slack, levelling))
-    fitted = replace(growth.overall, value=claimed + sign * growth.overall.value)
+    excess = growth.overall.times(sign)
+    fitted = replace(excess, value=claimed + excess.value)
     found = _compared(rate, fitted, claimed, grid.shown(measured, bound))
     if measured.units < FEWEST_REPEATS:
         return _doubted(found, f"but there are fewer than {FEWEST_REPEATS} seeds; use more")
