@@ -18,20 +18,21 @@ LONG_COMMANDS = ["theorem 4.4", "all --paper he-xing", "theorem 1", "all --paper
 REPEATS = 5
 
 
-def run(*arguments):
-    """Seconds, and peak megabytes."""
+def run(*arguments, statuses=(0, 1)):
+    """Seconds, and peak megabytes. Status 1 is a verdict."""
     start = time.perf_counter()
-    with subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL) as process:
+    silent = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([sys.executable, *arguments], **silent) as process:
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode not in (0, 1):  # 1 is a verdict
+    if process.returncode not in statuses:
         sys.exit(f"{arguments} exited with status {process.returncode}")
     bytes_per_unit = 1 if sys.platform == "darwin" else 1024
     return time.perf_counter() - start, usage.ru_maxrss * bytes_per_unit / 1e6
 
 
-def median_run(*arguments, repeats=REPEATS):
-    return sorted(run(*arguments) for _ in range(repeats))[repeats // 2]
+def median_run(*arguments, repeats=REPEATS, **options):
+    return sorted(run(*arguments, **options) for _ in range(repeats))[repeats // 2]
 
 
 def main():

@@ -9,7 +9,7 @@ import argparse
 from collections import Counter
 from dataclasses import replace
 
-from sympy import Rational, S
+from sympy import Rational, S, powsimp
 
 from icl_verify.theory import AtLeast, AtLeastOrder, Claim, statements
 from icl_verify.theory.expressions import unfold
@@ -26,8 +26,8 @@ def sites(expression, power=S.One):
 
     `power` is the one that the factor is raised to on its way out.
     """
-    if expression.is_Symbol:
-        yield expression, lambda factor: expression * factor ** (1 / power)
+    if (base := expression.as_base_exp()[0]).is_Symbol:
+        yield base, lambda factor: powsimp(expression * factor ** (1 / power))
     elif expression.is_Add or expression.is_Mul or expression.is_Pow:
         parts = expression.args
         for place, part in enumerate(parts[:1] if expression.is_Pow else parts):
@@ -46,8 +46,9 @@ def mutants(statement):
     for name, claim in statement.claims.items():
         seen, is_lower = set(), isinstance(claim, AtLeast | AtLeastOrder)
         for variable, grown in sites(unfold(claim.rhs)):
-            # A measured quantity has no limit, and a free constant has no exponent to get wrong.
-            if not variable.name.isidentifier() or variable in statement.constants:
+            # A measured quantity has no limit, and a constant has no exponent to get wrong.
+            is_number = statement.where.get(variable, variable).is_number
+            if is_number or variable in statement.constants or not variable.name.isidentifier():
                 continue
             limit = statement.limits.get(variable, 0 if variable.name in SMALL else S.Infinity)
             changed = replace(

@@ -75,6 +75,11 @@ def test_one_bad_slice_cannot_hide_in_the_average(judged):
     assert "d = 8" in report.headline
 
 
+def test_a_term_that_has_yet_to_dominate_accuses_nobody(judged):
+    rows = planted(lambda d, n: (d / n) ** 0.5, d=(4, 8, 16, 32), n=[2048], noise=0.01)
+    assert judged("error <~ sqrt(d/n) + sqrt(9/n)", "d < n", rows=rows).verdict != "fail"
+
+
 def test_rows_outside_the_hypotheses_count_for_nothing(judged):
     rows = planted(lambda n: 1e-3 if n < 20 else n**-0.5, n=(3, *N))
     assert judged("error <~ 1/sqrt(n)", rows=rows).verdict != "pass"

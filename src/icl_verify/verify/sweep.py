@@ -95,14 +95,12 @@ def _bound_at(statement: Statement, point: Point) -> float:
 
 
 def _eventual_exponent(statement: Statement, sweep: Sweep) -> float | None:
-    """None where the path leaves the hypotheses."""
+    """Read even past a hypothesis such as d < t, since t may grow too."""
     near = (
         exact(min(sweep.grid)) / LOOK_AHEAD
         if sweep.toward_zero
         else exact(max(sweep.grid)) * LOOK_AHEAD
     )
     points = [sweep.point(near), sweep.point(2 * near)]
-    if any(statement.broken_hypotheses(point) for point in points):
-        return None
     first, second = (_bound_at(statement, point) for point in points)
     return math.log2(second / first) if first > 0 and second > 0 else None

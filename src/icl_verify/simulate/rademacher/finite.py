@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import torch
+from numpy.random import default_rng
 from torch import Tensor
 
 from icl_verify.simulate.lab import Lab, Result, batches, collect
@@ -30,21 +31,16 @@ class SubsetClass:
     seed: int = 0
 
     def run(self, lab: Lab) -> Result:
-        generator = stream(self.seed, "subsets", self.outcomes, self.m)
+        # NumPy draws the counts themselves, so the cost does not grow with m.
+        random = default_rng(stream(self.seed, "subsets", self.outcomes, self.m).initial_seed())
 
         def measure(count: int) -> dict[str, Tensor]:
-            drawn = torch.randint(self.outcomes, (count, self.m), generator=generator).to(
-                lab.device
-            )
-            counts = drawn.new_zeros(count, self.outcomes).scatter_add_(
-                1, drawn, torch.ones_like(drawn)
-            )
+            drawn = random.multinomial(self.m, [1 / self.outcomes] * self.outcomes, count)
+            counts = torch.from_numpy(drawn).double().to(lab.device)
             gap = (1 / self.outcomes - counts / self.m).clamp(min=0).sum(1)
             return {"gap": gap, "complexity": subset_complexity(counts)}
 
-        return collect(
-            measure(len(each)) for each in batches(self.samples, 8 * self.outcomes + self.m)
-        )
+        return collect(measure(len(each)) for each in batches(self.samples, 8 * self.outcomes))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -44,11 +44,11 @@ class Observed:
         rows = len(next(iter(columns.values())))
         return np.broadcast_to(approximate(expression, columns), rows)
 
-    def inside(self, columns: Mapping[Symbol, Array] | None = None) -> Mask:
+    def inside(self) -> Mask:
         """Which rows meet the hypotheses."""
-        meets = np.ones(len(self.values(self.claim.lhs, columns)), bool)
+        meets = np.ones(len(self.sheet.rows), bool)
         for each in self.statement.assuming.values():
-            meets &= RELATIONS[each.rel_op](*(self.values(side, columns) for side in each.args))
+            meets &= RELATIONS[each.rel_op](*map(self.values, each.args))
         return meets
 
     def with_definitions(self, columns: Mapping[Symbol, Array]) -> dict[Symbol, Array]:

@@ -160,7 +160,7 @@ def _described(
 
 
 def _eventual_exponent(observed: Observed, at: Index, symbol: Symbol, rate: Rate) -> float | None:
-    """The bound's slope far past the data. None where that is outside the hypotheses."""
+    """The bound's slope far past the data, even past a hypothesis such as d < n: n may grow too."""
     x = observed.columns[symbol][at]
     near = x.min() / LOOK_AHEAD if rate.toward_zero else x.max() * LOOK_AHEAD
     bounds = []
@@ -169,7 +169,7 @@ def _eventual_exponent(observed: Observed, at: Index, symbol: Symbol, rate: Rate
         columns[symbol] = np.full(len(at), value)
         columns = observed.with_definitions(columns)
         bounds.append(observed.values(observed.claim.rhs, columns))
-        if not (observed.inside(columns) & np.isfinite(bounds[-1]) & (bounds[-1] > 0)).all():
+        if not (np.isfinite(bounds[-1]) & (bounds[-1] > 0)).all():
             return None
     return float(np.log2(bounds[1] / bounds[0]).mean())
 

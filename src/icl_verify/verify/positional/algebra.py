@@ -99,4 +99,8 @@ def exact_gram_shift(statement: Statement, setup: Setup) -> Evidence:
     yield judge_case(
         statement, Case(f"{rows} × {columns} contexts and attacks", values), setup.seed
     )
+    along_the_largest = {gram_shift: ((sigma_max + eps) ** 2 - sigma_max**2) / t}
+    yield judge_case(
+        statement, Case("an attack that adds ε to σ_max", along_the_largest), setup.seed
+    )
     yield Method("", _SEARCH_LIMITS)

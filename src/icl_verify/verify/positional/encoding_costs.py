@@ -50,7 +50,7 @@ def beyond_gaussian(statement: Statement, setup: Setup) -> Evidence:
             statement,
             setup,
             Scope(encoding=True, attack=False),
-            only=("m", "t", "m, encoding term", "d, encoding term"),
+            only=("m", "t", "r, toward 0", "d", "m, encoding term", "d, encoding term"),
             design=design,
             subject=f"the linear class with {design} inputs",
         )

@@ -22,19 +22,20 @@ from icl_verify.verify.positional.plan import plan_for
 from icl_verify.verify.sweep import Sweep, sweep_trial
 from icl_verify.verify.tails import tail_trial
 
-_SAMPLE = 2048
-
 
 def generalisation(statement: Statement, setup: Setup) -> Evidence:
-    for outcomes, allowed, samples in ((2, 0.01, 4000), (4 * _SAMPLE, 0.05, 400)):
-        experiment = SubsetClass(outcomes=outcomes, m=_SAMPLE, samples=samples, seed=setup.seed)
-        result = setup.lab.run(experiment)
+    for outcomes, samples, point in (
+        (2, 4000, {m: 2048, c: 1, delta: 0.01}),
+        (2, 4000, {m: 10**8, c: 10**5, delta: 0.01}),
+        (8192, 400, {m: 2048, c: 1, delta: 0.05}),
+    ):
+        sizes = SubsetClass(outcomes=outcomes, m=int(point[m]), samples=samples, seed=setup.seed)
+        result = {name: point[c] * each for name, each in setup.lab.run(sizes).items()}
         draws = {largest_gap: result["gap"], loss_complexity: result["complexity"]}
-        point = {m: _SAMPLE, c: 1, delta: allowed}
         yield tail_trial(statement, point, draws, label=f"{outcomes} outcomes")
     yield Method(
         "",
-        "H holds every 0-1 loss on equally likely outcomes, so its largest gap and its "
+        "H holds every loss of 0 or c on equally likely outcomes, so its largest gap and its "
         "complexity are exact. With two outcomes the second term is needed; with many, the first.",
     )
 

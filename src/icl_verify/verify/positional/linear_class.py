@@ -25,6 +25,8 @@ from icl_verify.verify.positional.regimes import (
     PHI,
     PHI_GRID,
     QUANTILE,
+    SQUARE_GRID,
+    TOWARD_A_SQUARE,
     quantile_per_seed,
     toward_the_pole,
 )
@@ -85,6 +87,7 @@ def _probes(plan: Plan, scope: Scope) -> Iterator[_Probe]:
         alone = positional if scope.encoding else content
         yield probe("eps, on the queries", eps, alone | long, attacked="queries")
         yield probe("Phi, eps on the context", PHI, content | toward_the_pole(plan), PHI_GRID)
+        yield probe("Phi, t near d", PHI, content | TOWARD_A_SQUARE, SQUARE_GRID)
         # The clean loss falls as 1/t. A firm attack brings out the slower term that is bounded.
         for variable, changes in ((m, {}), (t, content | {eps: 1})):
             yield probe(

@@ -66,7 +66,7 @@ def high_quantile(
 
 
 def smallest_singular_value(statement: Statement, setup: Setup) -> Evidence:
-    for length, dimension in [(300, 1), *((each, PAPER_DIMENSION) for each in TAIL_LENGTHS[1:])]:
+    for length, dimension in ((300, 1), (30, PAPER_DIMENSION), (300, PAPER_DIMENSION), (100, 25)):
         draws = {sigma_min: spectra(setup, length, dimension)["sigma_min"]}
         for margin in (0.5, 2):
             point = {t: length, d: dimension, k: margin}
@@ -80,6 +80,7 @@ def _rates_in_t_and_d(
     held = {d: plan.d, eps: 1, delta: round(1 - QUANTILE, 9)}
     for sweep in (
         Sweep(name="t", variable=t, grid=plan.grids["t"], others=held),
+        Sweep(name="d, with t = 4d²", variable=d, grid=(4, 8, 16, 32), others=held | {t: 4 * d**2}),
         Sweep(
             name="d, with t in step", variable=d, grid=plan.grids["d"], others=held | {t: 32 * d}
         ),
@@ -122,6 +123,8 @@ def attacked_gram(statement: Statement, setup: Setup) -> Evidence:
             name=name, variable=eps, grid=grid, others=held, toward_zero=grid[0] > grid[1]
         )
         yield sweep_trial(statement, sweep, measure, subject=CONTEXTS)
+    sweep = Sweep(name="t, with eps = t", variable=t, grid=plan.grids["t"], others=held | {eps: t})
+    yield sweep_trial(statement, sweep, measure, subject=CONTEXTS)
 
     literal = replace(
         statement, claim=AtMost(gram_shift, statement.bound), probability=S(HIGH_PROBABILITY)

@@ -1,17 +1,22 @@
 """Statements that some weights exist, judged by building them."""
 
+from collections.abc import Callable
+
 from sympy import Expr
 
 from icl_verify.simulate.single_index.approximation import QUANTILE, Construction
 from icl_verify.simulate.single_index.tasks import Family
 from icl_verify.theory.evaluation import Point
+from icl_verify.theory.single_index import rates
 from icl_verify.theory.single_index.approximation import BASIS_FIT
 from icl_verify.theory.single_index.symbols import N_2, P, d, m, r
 from icl_verify.theory.statement import Statement
 from icl_verify.verify.check import Evidence, Setup
 from icl_verify.verify.estimates import Array
 from icl_verify.verify.finding import Method
+from icl_verify.verify.single_index.cases import exactly
 from icl_verify.verify.sweep import Sweep, sweep_trial
+from icl_verify.verify.symbolic import judge_case
 
 _BUILT = "weights built by least squares"
 _FAMILY = Family()
@@ -21,11 +26,17 @@ _SWEEP = Sweep(
     grid=(16, 32, 64, 128, 256),
     others={N_2: 4 * m, r: _FAMILY.r, P: _FAMILY.P, d: _FAMILY.d},
 )
+_IN_LENGTH = Sweep(
+    name="N₂, its term alone",
+    variable=N_2,
+    grid=(64, 128, 256, 512),
+    others={**_SWEEP.others, m: _SWEEP.grid[-1]},
+)
 # This sets the free constant of a claim on the norm. Polynomials take large weights on ReLUs.
 _FIRST_BUDGET = 250
 
 
-def _built(statement: Statement, setup: Setup, score: str, what: str, norm: Expr) -> Evidence:
+def _measure(setup: Setup, score: str, norm: Expr) -> Callable[[Point], Array]:
     """The squared norm of each basis function's weights is held to a constant times `norm`."""
     first = norm.xreplace(_SWEEP.point(_SWEEP.grid[0]))
 
@@ -36,7 +47,11 @@ def _built(statement: Statement, setup: Setup, score: str, what: str, norm: Expr
         )
         return setup.lab.run(experiment)[score]
 
-    yield sweep_trial(statement, _SWEEP, measure, subject=_BUILT)
+    return measure
+
+
+def _built(statement: Statement, setup: Setup, score: str, what: str, norm: Expr) -> Evidence:
+    yield sweep_trial(statement, _SWEEP, _measure(setup, score, norm), subject=_BUILT)
     yield Method(
         _BUILT,
         "After stage 1, in closed form, each basis function is fitted by least squares. The "
@@ -51,8 +66,16 @@ def _norm(statement: Statement) -> Expr:
     return claim.rhs
 
 
+def _least_norm(statement: Statement, setup: Setup) -> Evidence:
+    (claim,) = statement.also.values()
+    case = exactly("the norm, from below", {claim.lhs: 1 / m}, {P: _FAMILY.P})
+    yield judge_case(statement, case, setup.seed, claim)
+    yield Method("", "By Cauchy-Schwarz, m features of size 1 need a norm of order 1/m or more.")
+
+
 def basis_fit(statement: Statement, setup: Setup) -> Evidence:
-    return _built(statement, setup, "squared_error", "the squared error", _norm(statement))
+    yield from _built(statement, setup, "squared_error", "the squared error", _norm(statement))
+    yield from _least_norm(statement, setup)
 
 
 def leak(statement: Statement, setup: Setup) -> Evidence:
@@ -61,4 +84,8 @@ def leak(statement: Statement, setup: Setup) -> Evidence:
 
 def good_attention(statement: Statement, setup: Setup) -> Evidence:
     # The norm of Gamma = A A' is at most the sum of its columns' squared norms.
-    return _built(statement, setup, "excess", "the left side for Γ = A·Aᵀ", _norm(statement))
+    norm = _norm(statement)
+    yield from _built(statement, setup, "excess", "the left side for Γ = A·Aᵀ", norm)
+    term = statement.with_bound(rates.alone(statement.bound, N_2))
+    yield sweep_trial(term, _IN_LENGTH, _measure(setup, "excess", norm), subject=_BUILT)
+    yield from _least_norm(statement, setup)
