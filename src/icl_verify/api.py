@@ -100,7 +100,8 @@ def fit(
 ) -> "Fits":
     """Fits y as a power of each x. `data` is a CSV file, a dict of columns or a data frame."""
     from icl_verify.verify.own.csv_file import read_sheet
-    from icl_verify.verify.own.fit import Question, fit_sheet
+    from icl_verify.verify.own.fit import fit_sheet
+    from icl_verify.verify.own.question import Question
     from icl_verify.verify.own.sheet import DEFAULT_UNIT, NO_UNIT, Sheet
 
     question = Question(

@@ -42,7 +42,7 @@ FALSE_VARIANTS = {
     ),
     "m^-1 in the eps part": (
         POSITIONAL + POSITIONAL_ATTACK / sqrt(m) + CONTENT,
-        "eps, on the queries",
+        "eps, with m = eps²",
     ),
     "no eps part": (POSITIONAL + CONTENT, "eps, on the queries"),
     "no Phi": (THEOREM.formula.rhs.replace(Phi, lambda *_: 1), "Phi, eps on the context"),

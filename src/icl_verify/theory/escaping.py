@@ -79,7 +79,7 @@ def _character(character: str) -> str:
         return f"\\{_ACCENTS[plain[1]]}{{{_character(plain[0])}}}"
     if form.startswith("<") and plain != character:
         return "".join(map(_character, plain))
-    return f"(U+{ord(character):04X})"
+    return rf"(U+{ord(character):04X})\allowbreak{{}}"
 
 
 def symbol_latex(name: str) -> str:

@@ -2,16 +2,13 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from icl_verify.errors import InputError
-from icl_verify.files import printable
-from icl_verify.settings import TOLERANCE
 from icl_verify.theory.statement import capitalised
 from icl_verify.theory.summary import Summary
-from icl_verify.verify.estimates import Array
 from icl_verify.verify.finding import (
     Caveat,
     Exponent,
@@ -23,15 +20,12 @@ from icl_verify.verify.finding import (
     Table,
     Verdict,
 )
-from icl_verify.verify.measurements import Index, number_of
 from icl_verify.verify.own.design import Design, describe_repeats
 from icl_verify.verify.own.exponents import Fitted, fit_exponents
+from icl_verify.verify.own.question import Question, groups, usable_rows
 from icl_verify.verify.own.sheet import Sheet
 from icl_verify.verify.rules import decide, reasons, settle, tagged, without_a_pass
 from icl_verify.version import __version__
-
-MOST_GROUPS = 1000
-MOST_VARIABLES = 6
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,44 +54,6 @@ class Fits:
         return self.report._repr_html_()
 
 
-@dataclass(frozen=True, kw_only=True)
-class Question:
-    """The options of `icl-verify fit`."""
-
-    x: Sequence[str]
-    y: str
-    by: Sequence[str] = ()
-    unit: str | None = None
-    offset: bool = False
-    expect: Sequence[float] = ()
-    tolerance: float = TOLERANCE
-    skip_bad_rows: bool = False
-    keep_nonpositive: bool = False
-
-    def __post_init__(self) -> None:
-        if not 1 <= len(self.x) <= MOST_VARIABLES:
-            raise InputError(f"Name 1 to {MOST_VARIABLES} columns with --x.")
-        if self.expect and len(self.expect) != len(self.x):
-            raise InputError(
-                f"Give --expect once for each --x, in their order: {len(self.x)} in all."
-            )
-        if not all(abs(each) <= 100 for each in self.expect):
-            raise InputError("An expected exponent must lie between -100 and 100.")
-        if not 0 <= self.tolerance <= 10:
-            raise InputError(f"The tolerance must lie between 0 and 10, but got {self.tolerance}.")
-
-    def flags(self) -> list[str]:
-        words = []
-        for each in fields(self):
-            value, flag = getattr(self, each.name), f"--{each.name.replace('_', '-')}"
-            if value is True:
-                words.append(flag)
-            elif value != each.default:
-                values = [value] if isinstance(value, str | float | int) else value
-                words += [word for x in values for word in (flag, str(x))]
-        return words
-
-
 def fit_sheet(sheet: Sheet, question: Question, command: str = "") -> Fits:
     start = time.perf_counter()
     y, unit = sheet.header(question.y), sheet.unit(question.unit)
@@ -107,20 +63,21 @@ def fit_sheet(sheet: Sheet, question: Question, command: str = "") -> Fits:
     if len(named := [y, *xs, *by, *filter(None, [unit])]) > len(set(named)):
         raise InputError("One column is named twice among --x, --y, --by and --unit. Name it once.")
     columns = {each: sheet.numbers(each) for each in (y, *xs)}
-    usable, remarks, diverged = _usable_rows(sheet, question, columns, named[len(columns) :])
+    usable, remarks, diverged = usable_rows(sheet, question, columns, named[len(columns) :])
     whole = Design(columns.pop(y), columns, sheet.labels(unit) if unit else None)
     expected = dict(zip(xs, question.expect, strict=False))
 
     results: list[tuple[str | None, Design, Fitted]] = []
-    for group, rows in _groups(sheet, by, usable):
+    for group, rows in groups(sheet, by, usable):
         design = whole if len(rows) == len(sheet.rows) else whole.where(rows)
         for each in fit_exponents(design, y, expected, question.tolerance, offset=question.offset):
             test = (
                 without_a_pass(each.test, "a run diverged") if diverged and expected else each.test
             )
             results.append((group, design, replace(each, test=test)))
+    places = {group: f"{', '.join(by)} = {group}" if by else "" for group, _, _ in results}
     names = [
-        x if group is None else f"{x}, {group}" for group, _, _ in results[:: len(xs)] for x in xs
+        f"{x} at {places[group]}" if by else x for group, _, _ in results[:: len(xs)] for x in xs
     ]
     role = Role.DECIDING if expected else Role.CONTEXT
     findings = settle(
@@ -136,7 +93,7 @@ def fit_sheet(sheet: Sheet, question: Question, command: str = "") -> Fits:
         raise InputError(f"No exponent can be fitted to {sheet.name}: {fits[0].warnings[0]}.")
     title = f"{y} against {', '.join(xs)}"
     warnings = [
-        f"{'' if each.group is None else f'In {each.group}, '}{warning}."
+        f"At {places[each.group]}, {warning}." if by else f"{warning}."
         for each in fits
         for warning in each.warnings
     ]
@@ -147,7 +104,7 @@ def fit_sheet(sheet: Sheet, question: Question, command: str = "") -> Fits:
         if results[0][1].is_scattered
         else "Repeats are averaged first, and the fit is least squares on the logarithms."
     )
-    laws = {each.group or "all rows": each.law for each in fits if each.law}
+    laws = {places[each.group] or "all rows": each.law for each in fits if each.law}
     report = Report(
         statement=title,
         paper=None,
@@ -184,48 +141,6 @@ def fit_sheet(sheet: Sheet, question: Question, command: str = "") -> Fits:
         ),
     )
     return Fits(tuple(replace(each, warnings=(*remarks, *each.warnings)) for each in fits), report)
-
-
-def _usable_rows(
-    sheet: Sheet, question: Question, numbers: Mapping[str, Array], labels: Sequence[str]
-) -> tuple[Index, list[str], bool]:
-    """The rows to fit, what to say of the others, and whether one of those is NaN or infinite."""
-    y, remarks = next(iter(numbers)), []
-    bad = {name: ~(np.isfinite(values) & (values > 0)) for name, values in numbers.items()}
-    if question.keep_nonpositive:
-        bad[y] = ~np.isfinite(numbers[y])
-        if (low := numbers[y] <= 0).any():
-            remarks.append(f"Kept, and averaged with their repeats: {sheet.name_values({y: low})}.")
-    bad |= {each: sheet.blank(each) for each in labels}
-    dropped = np.logical_or.reduce(list(bad.values()))
-    if dropped.any():
-        if dropped.all() or not question.skip_bad_rows:
-            keep = ", or average them in with --keep-nonpositive" * bool((numbers[y] <= 0).any())
-            raise InputError(
-                f"In {sheet.name}, {sheet.name_values(bad)}.\nA power law needs positive numbers. "
-                f"Correct them, leave their rows out with --skip-bad-rows{keep}."
-            )
-        remarks.append(f"Left out, {dropped.sum():,} rows: {sheet.name_values(bad)}.")
-    texts = np.unique(sheet.columns[y][~np.isfinite(numbers[y])]).tolist()
-    diverged = any(str(each).lower().lstrip("+-") in ("nan", "inf", "infinity") for each in texts)
-    return np.flatnonzero(~dropped), remarks, diverged
-
-
-def _groups(sheet: Sheet, by: Sequence[str], rows: Index) -> list[tuple[str | None, Index]]:
-    """In the order of the file."""
-    if not by:
-        return [(None, rows)]
-    group = number_of(*(sheet.columns[each][rows] for each in by))
-    if group.max() >= MOST_GROUPS:
-        raise InputError(
-            f"--by makes {group.max() + 1:,} groups, and the limit is {MOST_GROUPS:,}. "
-            "Name a column with fewer values."
-        )
-    parts = np.split(rows[np.argsort(group, kind="stable")], np.cumsum(np.bincount(group))[:-1])
-    return [
-        (printable(", ".join(str(sheet.columns[each][part[0]]) for each in by)), part)
-        for part in sorted(parts, key=lambda part: int(part[0]))
-    ]
 
 
 def _fit(

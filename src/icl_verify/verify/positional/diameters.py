@@ -99,8 +99,11 @@ def attacked(statement: Statement, setup: Setup) -> Evidence:
 
 def with_a_margin(statement: Statement, setup: Setup) -> Evidence:
     narrow = [(30, 0.2), (30, 1), (300, 1), (300, 12)]
-    points = [{t: length, d: PAPER_DIMENSION, r: 1, eps: size} for length, size in narrow]
-    for point in (each | {delta: 0.1} for each in [*points, {t: 100, d: 25, r: 9, eps: 1}]):
+    for sizes in (
+        *((length, PAPER_DIMENSION, 1, size) for length, size in narrow),
+        (100, 25, 9, 1),
+    ):
+        point = dict(zip((t, d, r, eps, delta), (*sizes, 0.1), strict=True))
         found = spectra(setup, int(point[t]), int(point[d]))
         draws = {attacked_diameter: _diameters(found, point)}
         yield tail_trial(statement, point, draws)

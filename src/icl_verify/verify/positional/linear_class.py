@@ -86,6 +86,9 @@ def _probes(plan: Plan, scope: Scope) -> Iterator[_Probe]:
         long = {t: LONG_CONTEXT}
         alone = positional if scope.encoding else content
         yield probe("eps, on the queries", eps, alone | long, attacked="queries")
+        if scope.encoding:
+            in_step = positional | long | {m: eps**2}
+            yield probe("eps, with m = eps²", eps, in_step, (4, 8, 16), attacked="queries")
         yield probe("Phi, eps on the context", PHI, content | toward_the_pole(plan), PHI_GRID)
         yield probe("Phi, t near d", PHI, content | TOWARD_A_SQUARE, SQUARE_GRID)
         # The clean loss falls as 1/t. A firm attack brings out the slower term that is bounded.

@@ -1,7 +1,7 @@
 """Choices that the measured checks of He & Xing share."""
 
 import numpy as np
-from sympy import Expr, Symbol, sqrt
+from sympy import Expr, Symbol, ceiling, sqrt
 
 from icl_verify.theory.evaluation import exact, require_hypotheses
 from icl_verify.theory.positional.symbols import d, eps, r, t
@@ -19,9 +19,9 @@ LONG_CONTEXT = 4096
 
 PHI = Symbol("Phi", positive=True)
 PHI_GRID = (2, 4, 8, 16)
-# With no attack, Phi has the value PHI on this path. The grid makes each t a whole number.
-TOWARD_A_SQUARE = {d: 36, t: 36 / (1 - 1 / PHI) ** 2, r: 1, eps: 0}
-SQUARE_GRID = (2, 3, 4, 7)
+# With no attack, Phi is close to PHI on this path.
+TOWARD_A_SQUARE = {d: 36, t: ceiling(36 / (1 - 1 / PHI) ** 2), r: 1, eps: 0}
+SQUARE_GRID = (4, 8, 16)
 
 
 def toward_the_pole(plan: Plan) -> dict[Symbol, Expr | float]:

@@ -11,7 +11,7 @@ from markupsafe import Markup, escape
 from icl_verify.theory.statement import capitalised
 from icl_verify.theory.summary import Summary
 from icl_verify.verify.finding import Exponent, Finding, Report
-from icl_verify.verify.render import listings
+from icl_verify.verify.render import listings, outline
 from icl_verify.verify.render.mathml import to_mathml
 
 
@@ -44,6 +44,7 @@ def _render(template: str, reports: Sequence[Report]) -> str:
             reports=reports,
             anchors={each.statement: f"report-{place}" for place, each in enumerate(reports, 1)},
             listings=listings,
+            outline=outline,
             capitalised=capitalised,
             typeset=_typeset,
             picture=lambda finding, fit: _picture(finding, fit, next(numbers)),

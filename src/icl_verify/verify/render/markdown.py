@@ -12,10 +12,9 @@ from icl_verify.verify.finding import Family, Finding, Mark, ProofStep, Report, 
 from icl_verify.verify.render.listings import (
     Listing,
     of_table,
-    tally,
-    verdict_listing,
     verdict_outcome,
 )
+from icl_verify.verify.render.outline import tally, verdict_listing
 
 _WIDTH = 100
 

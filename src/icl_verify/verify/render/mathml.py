@@ -1,6 +1,7 @@
 """LaTeX as MathML, which a browser typesets with no script and no font to fetch."""
 
 import html
+import re
 from xml.etree.ElementTree import Element
 
 from latex2mathml.converter import convert_to_element
@@ -18,6 +19,7 @@ _PIECE = 14.0  # ems; the pieces wrap on a narrow screen
 
 def to_mathml(latex: str) -> Markup | None:
     """None if it cannot be read."""
+    latex = re.sub(r"(?<=[\w}]) \\log", r" \\,\\log", latex)  # TeX adds this space itself
     try:
         pieces = [_written(convert_to_element(each)) for each in broken(latex, _PIECE)]
     except Exception:  # the converter has an exception of its own for each mistake

@@ -7,7 +7,8 @@ from rich.text import Text
 
 from icl_verify.verify.baseline import Comparison
 from icl_verify.verify.finding import Report, Verdict
-from icl_verify.verify.render.listings import tally, verdict_outcome
+from icl_verify.verify.render.listings import verdict_outcome
+from icl_verify.verify.render.outline import tally
 from icl_verify.verify.render.parts import bullets, section, table, verdict_text
 
 

@@ -8,7 +8,7 @@ from rich.text import Text
 from rich.tree import Tree
 
 from icl_verify.verify.finding import Report
-from icl_verify.verify.render import listings
+from icl_verify.verify.render import listings, outline
 from icl_verify.verify.render.evidence import evidence_sections
 from icl_verify.verify.render.parts import (
     COLOURS,
@@ -34,16 +34,16 @@ def _pages(report: Report) -> Iterator[RenderableType]:
     yield Panel(
         Text(report.headline), title=title, title_align="left", border_style=COLOURS[report.verdict]
     )
-    yield section(listings.subtitle(report), statement_body(report.summary))
+    yield section(outline.subtitle(report), statement_body(report.summary))
     yield from evidence_sections(report.findings)
     yield from (section(each.title, listed(listings.of_table(each))) for each in report.tables)
     if report.corrected:
         yield from _correction(report.corrected)
     if report.rests_on:
         root = Tree(Text.assemble(f"{report.statement}  ", verdict))
-        yield section("What it rests on", _grown(root, listings.tree(report.rests_on)))
-    yield from (section(title, bullets(lines)) for title, lines in listings.remarks(report))
-    yield Text(f"\n{listings.footer(report)}", style="dim")
+        yield section("What it rests on", _grown(root, outline.tree(report.rests_on)))
+    yield from (section(title, bullets(lines)) for title, lines in outline.remarks(report))
+    yield Text(f"\n{outline.footer(report)}", style="dim")
 
 
 def _correction(corrected: Report) -> Iterator[RenderableType]:
@@ -58,7 +58,7 @@ def _correction(corrected: Report) -> Iterator[RenderableType]:
     )
 
 
-def _grown(branch: Tree, twigs: Sequence[listings.Twig]) -> Tree:
+def _grown(branch: Tree, twigs: Sequence[outline.Twig]) -> Tree:
     for support, is_repeat, further in twigs:
         mark = verdict_text(support.verdict, support.conditional, support.marks)
         label = Text.assemble(f"{support.statement}  ", mark, ("  (see above)" * is_repeat, "dim"))
