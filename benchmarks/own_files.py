@@ -57,8 +57,8 @@ def main():
     table = Table("case", "seconds", "ratio", "peak MB")
     with tempfile.TemporaryDirectory() as folder:
         for name, arguments, status, bare in cases(Path(folder)):
-            seconds, memory = median_run(*arguments, repeats=3, statuses=[status])
-            ratio = seconds / median_run(*bare, repeats=3)[0]
+            seconds, memory = median_run(*arguments, statuses=[status])
+            ratio = seconds / median_run(*bare)[0]
             table.add_row(name, f"{seconds:.2f}", f"{ratio:.2f}", f"{memory:.0f}")
     Console().print(table)
 

@@ -116,11 +116,25 @@ def test_an_offset_is_recovered_and_its_absence_is_warned_of():
     assert "bend away" in fitted(data).warnings[0]
 
 
+def test_an_offset_on_many_rows_is_the_least_squares_one():
+    data = planted(lambda n: 4 * n**-0.4 + 0.3, 0.2, seeds=1, x=np.geomspace(10, 1e4, 5000))
+    (_, power, _), _ = optimize.curve_fit(
+        lambda n, a, b, c: np.log(a * n**b + c), data["n"], np.log(data["error"]), (4, -0.4, 0.3)
+    )
+    assert fitted(data, offset=True, unit="none").exponent == pytest.approx(power, rel=1e-5)
+
+
 def test_an_offset_with_two_x_finds_a_sum_of_powers():
     n, d = np.exp(np.random.default_rng(0).uniform(2, 9, (2, 100)))
     data = {"n": n, "d": d, "loss": 1.7 + 40 * n**-0.34 + 30 * d**-0.6}
     fits = icl_verify.fit(data, x=["n", "d"], y="loss", offset=True).fits
     assert [fits[0].exponent, fits[1].exponent, fits[0].offset] == pytest.approx([-0.34, -0.6, 1.7])
+
+
+def test_a_stray_row_is_pointed_to():
+    data = planted(lambda n: 4 * n**-0.4 + 0.3, seeds=1, x=np.geomspace(10, 1e4, 61))
+    data["error"][20] *= 2
+    assert "the worst is at n = 100" in fitted(data, offset=True, unit="none").warnings[0]
 
 
 def test_only_a_short_range_is_warned_of():

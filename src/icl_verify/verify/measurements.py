@@ -96,7 +96,7 @@ class Measurements:
         shifts = np.nan_to_num(self.left_out - self.means[self.point])
         return np.asarray(np.sqrt(np.bincount(self.point, shifts**2) * (1 - 1 / self.repeats)))
 
-    @cached_property
+    @property
     def _log_shifts(self) -> Array:
         return np.log(self.left_out / self.means[self.point])
 
@@ -126,7 +126,7 @@ class Measurements:
         pull = np.bincount(self.unit, (weight * self.share) ** 2)
         freedom = max(1.0, float(pull.sum() ** 2 / (pull @ pull)) - 1)
         error = math.sqrt((self.units - 1) * float(np.var(replicates)))
-        return Estimate(value, error, freedom, self._lean(weights))
+        return Estimate(value, error, freedom, 0 if self.alone.all() else self._lean(weights))
 
     def _lean(self, weights: Array) -> float:
         """For log-normal rows, the log of a mean and its variance v have the covariance v²."""

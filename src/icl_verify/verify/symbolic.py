@@ -24,6 +24,7 @@ _FEWEST_POINTS = 200
 _BEYOND_LOGS = Rational(1, 20)
 _NEAR = Rational(1, 10**9)
 _LARGE_CONSTANT = 1000
+_LAST_TRY = 2  # seconds
 
 
 @dataclass(frozen=True)
@@ -186,7 +187,8 @@ def _judge_order(
         return replace(finding, marks=(Mark.LOOSE,) if is_loose else ())
     family = refute.diverging_family(lhs, rhs * allowance, hypotheses, constants)
     if family is None:
-        if prove.inequality(Le(abs(lhs), _LARGE_CONSTANT * rhs, evaluate=False), hypotheses):
+        with_a_constant = Le(abs(lhs), _LARGE_CONSTANT * rhs, evaluate=False)
+        if prove.inequality(with_a_constant, hypotheses, seconds=_LAST_TRY):
             return _finding(
                 Verdict.PASS, f"by z3, with the constant {_LARGE_CONSTANT}", Basis.PROVED
             )

@@ -7,9 +7,10 @@ import sys
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from icl_verify.errors import InputError
 from icl_verify.files import decoded, printable, read_text
@@ -55,18 +56,23 @@ def read_sheet(
     if header.row > 1:
         notes.append(f"Its header is row {header.row}.")
 
-    numbers, parts = [np.zeros(0, np.intp)], []
-    body = _body(text, name, header, notes)
-    while chunk := list(itertools.islice(body, _CHUNK)):
-        numbers.append(np.array([number for number, _ in chunk], np.intp))
-        parts.append(
-            [
-                np.array([row[place].strip() for _, row in chunk], np.dtypes.StringDType())
-                for place in places.values()
-            ]
-        )
-    columns = dict(zip(places, map(np.concatenate, zip(*parts, strict=True)), strict=False))
-    return Sheet(name, np.concatenate(numbers), columns, decimal, notes)
+    numbers, *columns = _columns(_body(text, name, header, notes), list(places.values()))
+    return Sheet(name, numbers, dict(zip(places, columns, strict=True)), decimal, notes)
+
+
+def _columns(body: Iterator[_Row], places: Sequence[int]) -> list[NDArray[Any]]:
+    """The rows' numbers, then the cells at each of `places`."""
+    parts, text = [], np.dtypes.StringDType()
+    while True:
+        # No row is kept as a list, so the garbage collector has nothing to walk.
+        numbers, cells = [], list[str]()
+        for number, row in itertools.islice(body, _CHUNK):
+            numbers.append(number)
+            cells += map(row.__getitem__, places)
+        columns = (np.array(cells[at :: len(places)], text) for at in range(len(places)))
+        parts.append([np.array(numbers, np.intp), *map(np.strings.strip, columns)])
+        if len(numbers) < _CHUNK:
+            return [np.concatenate(each) for each in zip(*parts, strict=True)]
 
 
 def _rows(text: str, separator: str) -> Iterator[_Row]:

@@ -3,15 +3,20 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from icl_verify.verify.estimates import Estimate
 from icl_verify.verify.finding import Exponent, Finding, Point, Verdict
 from icl_verify.verify.grid import Grid
+from icl_verify.verify.measurements import Measurements
 from icl_verify.verify.own.design import Design, heads_for_zero
 from icl_verify.verify.rules import FEWEST_POINTS, FEWEST_REPEATS, Trial, amend
 from icl_verify.verify.scaling import Rate, exponent_trial, grid_trial, why_no_slope, with_fit
+
+if TYPE_CHECKING:
+    from icl_verify.verify.own.offset import OffsetLaw
 
 _LEAST_SPAN = 10  # the largest x over the smallest
 _FAR_OFF = 5  # robust standard deviations
@@ -100,37 +105,14 @@ def _with_offset(
 
     measured, names = design.measured, [each.variable for each in rates]
     law = fit_offset_law(np.stack([each.x for each in grids], 1), measured.means)
-    powers = list(zip(names, law.exponents.tolist(), strict=True))
-    shifts = [power * grid.log_x.mean() for (_, power), grid in zip(powers, grids, strict=True)]
-    parts = [range(len(names))] if law.is_product else [[at] for at in range(len(names))]
-    text = f"{y} = {law.offset:.4g}"
-    for scale, part in zip(law.parameters[len(names) : -1], parts, strict=True):
-        level = math.log(abs(scale) or 1e-300) - sum(shifts[at] for at in part)
-        text += f" {'-' if scale < 0 else '+'} {_term(level, [powers[at] for at in part])}"
-    misfit = law.misfit(measured.means)
-    spread = 1.48 * np.median(np.abs(misfit)) + 1e-9
-    far = int(np.count_nonzero(np.abs(misfit) > _FAR_OFF * spread)) if design.is_scattered else 0
+    text = f"{y} = {_written(law, names, grids)}"
     estimates = exponent_estimates(law, measured)
     for at, (rate, grid, slope) in enumerate(zip(rates, grids, estimates, strict=True)):
-        # What is left of y for this term, drawn where the other variables are at their mean.
-        term = law.terms[:, 0 if law.is_product else at]
-        along = np.abs(law.parameters[len(names) + (0 if law.is_product else at)])
-        along = along * np.exp(law.logs[:, at] * slope.value)
-        left = along * (1 + (measured.means - law.values) / np.where(term == 0, np.inf, term))
-        noise = measured.standard_errors * along / np.maximum(np.abs(term), 1e-300)
-        points = grid.binned(left, noise if not measured.alone.all() else None)
-        warnings = []
-        bend = grid.slopes(measured, np.log(law.values)).bend
-        if _bends(bend, rate.tolerance):
+        points = _term_alone(law, at, grid, measured)
+        warnings = [] if at else list(_strays(law, design))
+        if _bends(grid.slopes(measured, np.log(law.values)).bend, rate.tolerance):
             warnings.append(
                 f"the points bend away from this law in {rate.variable}; narrow the range"
-            )
-        if far and not at:
-            worst = np.argmax(np.abs(misfit))
-            place = ", ".join(f"{x} = {g.x[worst]:.4g}" for x, g in zip(names, grids, strict=True))
-            warnings.append(
-                f"{far} of the points lie far from the fit and pull on it; look at them, first at "
-                + place
             )
         low, high = slope.interval
         is_loose = not high - low < abs(slope.value) + 2 * rate.tolerance
@@ -146,6 +128,37 @@ def _with_offset(
                 detail = f"{test.if_refuted.detail}, which is too uncertain to judge; add data"
                 test = replace(test.if_refuted, verdict=Verdict.INCONCLUSIVE, detail=detail)
         yield Fitted(amend(test, _less_offset), warnings, text, law.offset)
+
+
+def _written(law: "OffsetLaw", names: list[str], grids: list[Grid]) -> str:
+    powers = list(zip(names, law.exponents.tolist(), strict=True))
+    shifts = [power * grid.log_x.mean() for (_, power), grid in zip(powers, grids, strict=True)]
+    parts = [range(len(names))] if law.is_product else [[at] for at in range(len(names))]
+    text = f"{law.offset:.4g}"
+    for scale, part in zip(law.scales, parts, strict=True):
+        level = math.log(abs(scale) or 1e-300) - sum(shifts[at] for at in part)
+        text += f" {'-' if scale < 0 else '+'} {_term(level, [powers[at] for at in part])}"
+    return text
+
+
+def _term_alone(law: "OffsetLaw", at: int, grid: Grid, measured: Measurements) -> list[Point]:
+    """What is left of y for one variable's term, drawn where the others are at their mean."""
+    place = 0 if law.is_product else at
+    term = law.terms[:, place]
+    along = abs(law.scales[place]) * np.exp(law.logs[:, at] * law.exponents[at])
+    left = along * (1 + (measured.means - law.values) / np.where(term == 0, np.inf, term))
+    if measured.alone.all():
+        return grid.binned(left, None)
+    return grid.binned(left, measured.standard_errors * along / np.maximum(np.abs(term), 1e-300))
+
+
+def _strays(law: "OffsetLaw", design: Design) -> Iterator[str]:
+    distance = np.abs(law.misfit(design.measured.means))
+    far = np.count_nonzero(distance > _FAR_OFF * (1.48 * np.median(distance) + 1e-9))
+    if far and design.is_scattered:
+        row = np.argmax(distance)
+        place = ", ".join(f"{name} = {x[row]:.4g}" for name, x in design.variables.items())
+        yield f"{far} of the points lie far from the fit and pull on it; the worst is at {place}"
 
 
 def _less_offset(finding: Finding) -> Finding:

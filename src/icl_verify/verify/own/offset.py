@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import svd
 from scipy.optimize import least_squares
 
 from icl_verify.verify.estimates import Array, Estimate
@@ -13,7 +14,7 @@ from icl_verify.verify.measurements import Measurements, Residuals
 _STARTS = (-2.0, -1.0, -0.5, -0.2, -0.05, 0.1, 0.5, 1.0, 2.0)
 _MOST_STARTS = 800
 _MOST_POINTS_TO_START = 1000
-_MOST_STEPS = 30  # on all the points, from a start that is already close
+_MOST_STEPS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,31 +30,39 @@ class OffsetLaw:
         return self.parameters[: self.logs.shape[1]]
 
     @property
+    def scales(self) -> Array:
+        return self.parameters[self.logs.shape[1] : -1]
+
+    @property
     def offset(self) -> float:
         return float(self.parameters[-1])
 
-    @cached_property
+    @property
     def _powers(self) -> Array:
         exponents = self.logs * self.exponents
         joined = exponents.sum(1, keepdims=True) if self.is_product else exponents
         return np.asarray(np.exp(np.clip(joined, -200, 200)))
 
-    @cached_property
+    @property
     def terms(self) -> Array:
-        return self._powers * self.parameters[self.logs.shape[1] : -1]
+        return self._powers * self.scales
 
     @cached_property
     def values(self) -> Array:
         return np.asarray(np.maximum(self.terms.sum(1) + self.offset, 1e-100))
 
-    @cached_property
     def jacobian(self) -> Array:
         """Of the logarithms of the values."""
         columns = [self.terms * self.logs, self._powers, np.ones((len(self.logs), 1))]
-        return np.asarray(np.hstack(columns) / self.values[:, None])
+        joined = np.hstack(columns)
+        joined /= self.values[:, None]
+        return joined
 
     def misfit(self, y: Array) -> Array:
         return np.log(y / self.values)
+
+    def error(self, y: Array) -> float:
+        return float(np.square(self.misfit(y)).sum())
 
     def through(self, y: Array) -> "OffsetLaw":
         """With these exponents, and the best a and c by relative error."""
@@ -61,16 +70,29 @@ class OffsetLaw:
         linear = np.linalg.lstsq(columns, np.ones(len(y)))[0]
         return replace(self, parameters=np.concatenate([self.exponents, linear]))
 
-    def refined(self, y: Array, most_steps: int) -> "OffsetLaw":
+    def refined(self, y: Array) -> "OffsetLaw":
         result = least_squares(
             lambda at: replace(self, parameters=at).misfit(y),
             self.parameters,
-            lambda at: -replace(self, parameters=at).jacobian,
+            lambda at: -replace(self, parameters=at).jacobian(),
             method="lm",
             x_scale="jac",
-            max_nfev=most_steps,
+            max_nfev=300,
         )
         return replace(self, parameters=result.x)
+
+    def polished(self, y: Array) -> "OffsetLaw":
+        """Gauss-Newton, from a start that is close. SciPy would keep several Jacobians."""
+        law, error = self, self.error(y)
+        for _ in range(_MOST_STEPS):
+            step, left, *_ = np.linalg.lstsq(law.jacobian(), law.misfit(y))
+            if left.sum() > error * (1 - 1e-10):
+                break
+            tried = (replace(law, parameters=law.parameters + step / 4**x) for x in range(6))
+            if not (better := next((x for x in tried if x.error(y) < error), None)):
+                break
+            law, error = better, better.error(y)
+        return law
 
 
 def fit_offset_law(x: Array, y: Array) -> OffsetLaw:
@@ -81,21 +103,22 @@ def fit_offset_law(x: Array, y: Array) -> OffsetLaw:
     grid = _STARTS if len(_STARTS) ** count <= _MOST_STARTS else (-0.5, 0.5)
 
     def error(law: OffsetLaw) -> float:
-        return float(np.square(law.misfit(y[few])).sum())
+        return law.error(y[few])
 
     for is_product in (True, False)[: min(count, 2)]:
         starts = (
             OffsetLaw(logs[few], is_product, np.array(each)).through(y[few])
             for each in itertools.product(grid, repeat=count)
         )
-        laws += [each.refined(y[few], 300) for each in sorted(starts, key=error)[:3]]
-    return replace(min(laws, key=error), logs=logs).refined(y, _MOST_STEPS)
+        laws += [each.refined(y[few]) for each in sorted(starts, key=error)[:3]]
+    return replace(min(laws, key=error), logs=logs).polished(y)
 
 
 def exponent_estimates(law: OffsetLaw, measured: Measurements) -> list[Estimate]:
     """Their errors are those of the linear fit that touches the law."""
-    scale = np.maximum(np.linalg.norm(law.jacobian, axis=0), 1e-300)
-    axes, sizes, turn = np.linalg.svd(law.jacobian / scale, full_matrices=False)
+    jacobian = np.asfortranarray(law.jacobian())
+    jacobian /= (scale := np.maximum(np.linalg.norm(jacobian, axis=0), 1e-300))
+    axes, sizes, turn = svd(jacobian, full_matrices=False, overwrite_a=True)
     if sizes[-1] < 1e-9 * sizes[0]:
         return [Estimate(float(each), np.inf, 1) for each in law.exponents]
     residuals = Residuals(law.misfit(measured.means), np.square(axes).sum(1))

@@ -83,7 +83,7 @@ def groups(sheet: Sheet, by: Sequence[str], rows: Index) -> list[tuple[str | Non
     """In the order of the file."""
     if not by:
         return [(None, rows)]
-    group = number_of(*(sheet.columns[each][rows] for each in by))
+    group = number_of(*(sheet.labels(each)[rows] for each in by))
     if group.max() >= MOST_GROUPS:
         raise InputError(
             f"--by makes {group.max() + 1:,} groups, and the limit is {MOST_GROUPS:,}. "

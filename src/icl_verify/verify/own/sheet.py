@@ -83,7 +83,12 @@ class Sheet:
         return None if name.lower() == NO_UNIT else self.header(name)
 
     def labels(self, header: str) -> Index:
-        return number_of(self.columns[header])
+        """A number for each row, from 0, shared by the rows that agree in this column."""
+        column, seen = self.columns[header], dict[str, int]()
+        if column.dtype.kind != "T":
+            return number_of(column)
+        # To sort text takes five times as long.
+        return np.fromiter((seen.setdefault(each, len(seen)) for each in column), np.intp)
 
     @cached_property
     def _marks(self) -> dict[str, set[str]]:
