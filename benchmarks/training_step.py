@@ -21,7 +21,7 @@ from icl_verify.settings import DEVICES
 from icl_verify.simulate.lab import choose_device
 from icl_verify.simulate.models import onednn
 from icl_verify.simulate.models.weights import ENCODINGS
-from icl_verify.simulate.runs import MODELS, Run
+from icl_verify.simulate.runs import Run
 from icl_verify.simulate.training import Trainer, textbook_backward
 
 FAST_STEPS_IN_A_ROW = 4
@@ -116,7 +116,7 @@ def main(device, threads, turns, lengths):
         title=f"Milliseconds; torch {torch.__version__}, {device}, {threads} threads",
         box=None,
     )
-    for model in MODELS:
+    for model in ("block", "theorem"):
         for t in lengths:
             for encoding in ENCODINGS:
                 run = Run(model=model, encoding=encoding, t=t, device=device)

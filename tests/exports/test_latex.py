@@ -15,7 +15,7 @@ def compiled(program, tmp_path):
 
     def compile_(source):
         pdflatex, pdftotext = program("pdflatex"), program("pdftotext")
-        (tmp_path / "a.tex").write_text(source, encoding="ascii")
+        (tmp_path / "a.tex").write_text(source, encoding="utf-8")
         for _ in range(2):  # long tables settle their widths on the second run
             command = [pdflatex, "-interaction=nonstopmode", "-no-shell-escape", "a.tex"]
             done = subprocess.run(command, cwd=tmp_path, capture_output=True)

@@ -45,6 +45,7 @@ def test_a_true_claim_is_proved(judged, holds, where, keys):
         ("log(x) <= x - 1.01", ["x > 0"], lambda x: math.log(x) > x - 1.01),
         ("(x - 1234.5)^2 >= 1e-12", [], lambda x: abs(x - 1234.5) < 1e-6),
         ("x*y <= 1/5", ["x + y == 1"], lambda x, y: x + y == pytest.approx(1) and x * y > 0.2),
+        ("log(log(n)) <= 5", ["n >= 3"], lambda n: math.log(math.log(n)) > 5),
         ("E <= 3", ["E > 0"], lambda E: E > 3),
     ],
 )

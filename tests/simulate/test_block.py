@@ -10,7 +10,7 @@ from icl_verify.simulate.attack import attack
 from icl_verify.simulate.models.block import initialise, textbook_forward
 from icl_verify.simulate.models.weights import ENCODINGS
 from icl_verify.simulate.randomness import normal, streams
-from icl_verify.simulate.runs import MODELS, Run, perform
+from icl_verify.simulate.runs import Run, perform
 from icl_verify.simulate.tasks import draw_prompts
 from icl_verify.simulate.training import Trainer, low_rank_backward, predictor, textbook_backward
 
@@ -78,7 +78,7 @@ def test_onednn_gives_the_gradients_of_the_plain_products(encoding, monkeypatch)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", ["block", "theorem"])
 def test_cpu_and_gpu_agree(encoding, model):
     sizes = {"t": 6, "eps": 0.2, "width": 32, "rate": 1e-3, "steps": 20, "validation": 200}
     (on_cpu,), (on_gpu,) = (
@@ -107,7 +107,7 @@ def test_no_tensor_is_made_on_the_wrong_device(encoding):
     for backward in (low_rank_backward, textbook_backward):
         assert all(each.is_meta for each in gradients(backward, model, prompts).values())
     assert attack(predictor(model, T), prompts, 0.3, steps=2).is_meta
-    for name in MODELS:
+    for name in ("block", "theorem"):
         run = Run(model=name, encoding=encoding, t=T, width=8, device="meta")
         assert low_rank_backward(
             run.start().map(torch.Tensor.requires_grad_), run.prompts("training")

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 import torch
 
@@ -19,7 +19,6 @@ from icl_verify.simulate.training import Model, Trainer, predictor
 from icl_verify.version import __version__
 
 ModelName = Literal["block", "theorem"]
-MODELS: tuple[ModelName, ...] = get_args(ModelName)
 
 # Raise this when a change to the code alters a run's result, so that stored ones are not reused.
 REVISION = 1

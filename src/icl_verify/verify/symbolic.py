@@ -247,4 +247,4 @@ def _by_name(point: Point) -> dict[str, Any]:
 
 
 def _plain(value: Rational) -> float:
-    return int(value) if value.is_Integer else float(value)
+    return int(value) if value.is_Integer and abs(value) < 2**53 else float(value)

@@ -35,7 +35,8 @@ def matrix(name: str, rows: int, columns: int) -> Matrix:
 def search(lhs: Expr, rhs: Expr, hypotheses: Sequence[Boolean] = (), *, seed: int = 0) -> Search:
     """Looks for a point that meets every hypothesis and has lhs > rhs."""
     symbols = sorted(set().union(*(each.free_symbols for each in (lhs, rhs, *hypotheses))), key=str)
-    points, scores = Landscape(lhs, rhs, hypotheses, symbols, seed).explore()
+    landscape = Landscape(lhs, rhs, hypotheses, symbols, seed)
+    points, scores = landscape.explore()
 
     def exact(rows: Floats) -> Iterator[Point]:
         for row in rows[:_CERTIFICATION_ATTEMPTS]:
@@ -51,7 +52,8 @@ def search(lhs: Expr, rhs: Expr, hypotheses: Sequence[Boolean] = (), *, seed: in
     # The first points are the roundest; the best-scoring ones are the surest.
     best = points[np.argsort(-scores)[: np.count_nonzero(scores > 0)]]
     inside = points[scores >= -1]
-    for point in (*exact(points[scores > _CLEAR_EXCESS]), *exact(best)):
+    far = landscape.far_breaches(inside)
+    for point in (*exact(points[scores > _CLEAR_EXCESS]), *exact(best), *exact(far)):
         if is_witness(point):
             return Search(_shrink(point, is_witness), len(inside))
     unexplained = any(

@@ -42,6 +42,16 @@ class Landscape:
             scores = np.concatenate([scores, self._score(children)])
         return points, scores
 
+    def far_breaches(self, points: Floats) -> Floats:
+        """Those that seem to break the claim once one value is extreme, as a logarithm needs."""
+        moved = [
+            np.where(column, value, points[:_PARENTS])
+            for value in (1e100, 1e-100, 1e300, 1e-300)
+            for column in np.eye(len(self._symbols))
+        ]
+        far = self._in_domain(np.concatenate([points[:0], *moved]))
+        return far[self._score(far) > 0]
+
     def _first_points(self) -> Floats:
         random, shape = self._random, (_DRAWS, len(self._symbols))
         kinds = np.stack(
