@@ -29,7 +29,7 @@ def _penalty(statement: Statement, setup: Setup, *, attack: bool) -> Evidence:
         setup,
         Scope(encoding=True, attack=attack),
         only=[f"{name}, encoding term" for name in ("m", "t", "d", "C_PE")]
-        + ["eps, on the queries"] * attack,
+        + ["eps, on the queries", "eps, with m = eps²"] * attack,
     )
     yield as_hypothesis(setup, attacked=attack)
     yield Method(

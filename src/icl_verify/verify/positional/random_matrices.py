@@ -26,7 +26,7 @@ from icl_verify.theory.positional.symbols import (
 from icl_verify.theory.statement import Statement
 from icl_verify.verify.check import Evidence, Setup
 from icl_verify.verify.estimates import Array
-from icl_verify.verify.finding import Method, Role
+from icl_verify.verify.finding import Method, Role, Verdict
 from icl_verify.verify.positional.plan import PAPER_DIMENSION, plan_for
 from icl_verify.verify.positional.regimes import (
     HIGH_PROBABILITY,
@@ -98,7 +98,11 @@ def gram_concentration(statement: Statement, setup: Setup) -> Evidence:
         {d: S(1), t: S(2), gram_deviation: log(1 / delta) / 2},
         assuming=[delta <= Rational(1, 8)],
     )
-    yield judge_case(statement, smallest, setup.seed)
+    yield (finding := judge_case(statement, smallest, setup.seed))
+    if finding.verdict is Verdict.PASS:
+        # Any two of the t squares have that same law, so the deviation is at least 2t - 1.
+        values = {d: S(1), delta: exp(-(t**2)), gram_deviation: t}
+        yield judge_case(statement, Case("δ = exp(-t²), at d = 1", values), setup.seed)
     yield from _rates_in_t_and_d(statement, setup, high_quantile(setup, deviation))
     yield Method(
         "",
