@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import torch
@@ -14,6 +15,7 @@ from icl_verify.verify import referee as referee_module
 
 EVAL = "eval theorem 4.4 t=30 d=5 m=309 r=1 d_m=1024"
 SMALL_GAP = "simulate gap --set t=6,8 --set steps=3 --set seeds=2 --set validation=20 --set width=8"
+ROOT = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-m", "icl_verify"]
 
 
@@ -113,12 +115,15 @@ def test_a_crash_never_looks_like_a_fail(run, monkeypatch, error, expected):
     assert "Traceback" not in err
 
 
-def test_a_closed_pipe_never_looks_like_a_fail():
+@pytest.mark.parametrize(("line", "files"), [("list", 0), ("definition A.1 --markdown a.md", 1)])
+def test_a_closed_pipe_never_looks_like_a_fail_and_costs_no_file(tmp_path, line, files):
     reader, writer = os.pipe()
     os.close(reader)
-    done = subprocess.run([*COMMAND, "list"], stdout=writer, stderr=subprocess.PIPE)
+    done = subprocess.run(
+        [*COMMAND, *line.split()], stdout=writer, stderr=subprocess.PIPE, cwd=tmp_path
+    )
     os.close(writer)
-    assert (done.returncode, done.stderr) == (141, b"")
+    assert (done.returncode, done.stderr, len(list(tmp_path.iterdir()))) == (141, b"", files)
 
 
 def test_the_same_seed_gives_the_same_report_in_another_process(referee, tmp_path):
@@ -142,6 +147,8 @@ def test_the_same_seed_gives_the_same_report_in_another_process(referee, tmp_pat
         ("latex theorem 4.4", ["torch", "scipy"]),
         ("definition A.1", ["torch", "scipy"]),
         ("lemma C.1", ["torch"]),
+        ("fit examples/runs.csv --x n --y error", ["torch", "matplotlib", "z3"]),
+        ("check examples/claims.toml", ["torch", "matplotlib"]),
         (f"{EVAL} eps=0", ["torch", "scipy"]),
     ],
 )
@@ -150,7 +157,7 @@ def test_light_commands_import_nothing_heavy(line, absent):
         f"import sys; from icl_verify.cli import main; assert main({line.split()}) == 0;"
         f"assert not set({absent}) & set(sys.modules)"
     )
-    subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
+    subprocess.run([sys.executable, "-c", script], check=True, capture_output=True, cwd=ROOT)
 
 
 def test_a_terminal_without_unicode_still_gets_the_statement():

@@ -19,8 +19,10 @@ def opened(browser, tmp_path):
     """On a phone, once it has loaded with no request, no message and no dialog."""
     page, events = browser.new_page(viewport={"width": 390, "height": 800}), []
 
-    def open_(reports):
-        icl_verify.save(reports, path := tmp_path / "report.html")
+    def open_(reports=None):
+        path = tmp_path / "report.html"
+        if reports:
+            icl_verify.save(reports, path)
         for name in ("request", "console", "pageerror", "dialog"):
             page.on(name, lambda event: events.append(getattr(event, "url", event)))
         page.goto(path.as_uri())
@@ -52,6 +54,16 @@ def test_every_statement_is_typeset_and_every_failure_has_its_witness(opened, re
     for report, text in zip(reports, page.locator("article").all_inner_texts(), strict=True):
         assert " ".join(report.headline.split()) in " ".join(text.split())
     assert "Certified witness" in page.content()
+
+
+def test_a_reproduction_has_its_figure_its_table_and_its_verdicts(opened, run, tmp_path):
+    sizes = "--set t=4,6 --set seeds=3 --set width=8 --set steps=2 --set validation=20 --jobs 1"
+    run(f"reproduce table-1 {sizes} --out", tmp_path, "--html", tmp_path / "report.html")
+    page = opened()
+    figures, verdicts = page.locator("table").all_inner_texts()
+    assert (page.locator("svg").count(), "1.61±0.03" in figures) == (1, True)
+    assert "encoding-gap" in verdicts
+    assert page.locator("pre").inner_text().endswith("--set validation=20")
 
 
 def test_a_claim_named_script_is_shown_as_text(opened, odd_reports):

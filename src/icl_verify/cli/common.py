@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import IntEnum
 from functools import cache, reduce
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -30,6 +31,9 @@ class Status(IntEnum):
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead.")
+html_option = click.option(
+    "--html", type=click.Path(path_type=Path), metavar="FILE", help="Also write a one-file report."
+)
 paper_option = click.option(
     "--paper",
     metavar="KEY",

@@ -21,7 +21,7 @@ _FILE = click.Path(path_type=Path)
 _OPTIONS = common.options(
     common.strict_option,
     common.json_option,
-    click.option("--html", type=_FILE, metavar="FILE", help="Also write a one-file report."),
+    common.html_option,
     click.option("--latex", type=_FILE, metavar="FILE", help="Also write the tables as LaTeX."),
     click.option("--standalone", is_flag=True, help="Make that LaTeX a whole article."),
     click.option("--markdown", type=_FILE, metavar="FILE", help="Also write a page of errata."),
@@ -62,24 +62,29 @@ class Output:
 
     def deliver(self, reports: Sequence["Report"], data: Any, *, in_full: bool = True) -> Status:
         """`data` is what --json prints. Without `in_full`, the terminal gets one table."""
+        from icl_verify.verify.render.data import to_json
+
+        try:
+            if self.as_json:
+                click.echo(to_json(data))
+            else:
+                _show(reports, in_full)
+        finally:  # a pipe that closes early must not cost the files
+            self._write(reports)
+        verdicts = {each.verdict for each in reports}
+        if "fail" in verdicts or self.objects_to(reports):
+            return Status.FAIL
+        return Status.INCONCLUSIVE if "inconclusive" in verdicts else Status.PASS
+
+    def _write(self, reports: Sequence["Report"]) -> None:
         from icl_verify import api
 
-        if self.as_json:
-            from icl_verify.verify.render.data import to_json
-
-            click.echo(to_json(data))
-        else:
-            _show(reports, in_full)
         for form, path in self._files.items():
             text = api.render(reports, form, standalone=self.standalone, name=path.name)
             files.write_file(path, text)
         if self.plots:
             count = len(api.save_plots(reports, self.plots, self.plot_format))
             common.announce(f"Wrote {count} plot{'s' * (count != 1)} to {self.plots}")
-        verdicts = {each.verdict for each in reports}
-        if "fail" in verdicts or self.objects_to(reports):
-            return Status.FAIL
-        return Status.INCONCLUSIVE if "inconclusive" in verdicts else Status.PASS
 
     def objects_to(self, reports: Sequence["Report"]) -> bool:
         return self.strict and any(each.caveats for each in reports)

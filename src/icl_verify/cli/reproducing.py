@@ -1,5 +1,6 @@
 """The command that runs a paper's own experiment."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
     show_default=True,
     help="The folder for the CSV, PNG and PDF files.",
 )
+@common.html_option
 def reproduce(
     name: str,
     model: "ModelName",
@@ -51,6 +53,7 @@ def reproduce(
     scheduler: str | None,
     fresh: bool,
     out: Path,
+    html: Path | None,
 ) -> None:
     """Run He & Xing's experiment, and print it beside the published numbers.
 
@@ -62,12 +65,15 @@ def reproduce(
         raise InputError("With --scheduler, the cluster's workers set the pace. Leave out --jobs.")
     given, stem = split_assignments(assignments), f"{name}-{model}-{preset}"
     files.require_folder(out)
+    if html:
+        files.require_writable(html)
 
     from icl_verify.simulate.store import Store, default_folder
     from icl_verify.simulate.sweep import Sweeper
     from icl_verify.verify.positional import reproduction
     from icl_verify.verify.render.exhibit import render_exhibit
     from icl_verify.verify.render.figure import draw
+    from icl_verify.verify.render.html import exhibit_page
     from icl_verify.verify.render.rows import to_csv
 
     sweeper = Sweeper(
@@ -86,4 +92,8 @@ def reproduce(
     files.make_folder(out)
     for suffix, content in {"csv": to_csv(exhibit.rows).encode(), **draw(exhibit)}.items():
         files.write_file(out / f"{stem}.{suffix}", content)
+    if html:
+        words = ["icl-verify", "reproduce", name, "--model", model, "--preset", preset]
+        words += ["--seed", str(seed), *(word for each in assignments for word in ("--set", each))]
+        files.write_file(html, exhibit_page(exhibit, shlex.join(words)))
     click.echo(f"\nWrote {out / stem}.csv, .png and .pdf")

@@ -4,12 +4,12 @@ import math
 from collections.abc import Iterator, Sequence
 
 from rich.console import Group, RenderableType
-from rich.table import Table
 from rich.text import Text
 
 from icl_verify.verify.exhibit import Curve, Exhibit, Measured
 from icl_verify.verify.render.evidence import evidence_parts
-from icl_verify.verify.render.parts import bullets, section, table
+from icl_verify.verify.render.listings import Listing
+from icl_verify.verify.render.parts import bullets, listed, section
 
 _MOST_CURVES = 3  # that fit in 80 columns
 
@@ -24,7 +24,7 @@ def _pages(exhibit: Exhibit) -> Iterator[RenderableType]:
     size = math.ceil(count / math.ceil(count / _MOST_CURVES))
     for start in range(0, count, size):
         yield Text()
-        yield _side_by_side(exhibit.x_name, exhibit.curves[start : start + size])
+        yield listed(side_by_side(exhibit.x_name, exhibit.curves[start : start + size]))
     if exhibit.findings:
         title = "The paper's observations, by the margin with which they hold"
         yield section(title, *evidence_parts(exhibit.findings))
@@ -38,14 +38,12 @@ def _cell(value: Measured | None) -> str:
     return f"{value.mean:.2f}{error}" if abs(value.mean) < 1e4 else f"{value.mean:.2g}"
 
 
-def _side_by_side(x_name: str, curves: Sequence[Curve]) -> Table:
+def side_by_side(x_name: str, curves: Sequence[Curve]) -> Listing:
     headers = (
         header
         for each in curves
         for header in (each.name.replace(", ", "\n") + "\nours>", "published>")
     )
-    grid = table(f"{x_name}>", *headers)
-    for x in curves[0].ours:
-        values = (side.get(x) for each in curves for side in (each.ours, each.published))
-        grid.add_row(str(x), *map(_cell, values))
-    return grid
+    sides = [side for each in curves for side in (each.ours, each.published)]
+    rows = [[str(x), *(_cell(side.get(x)) for side in sides)] for x in curves[0].ours]
+    return Listing([f"{x_name}>", *headers], rows)

@@ -13,6 +13,11 @@ _MARKERS = "os^Dv<>P"
 
 def draw(exhibit: Exhibit) -> dict[str, bytes]:
     """The picture in each format, by suffix."""
+    figure = figure_of(exhibit)
+    return {suffix: encoded(figure, suffix) for suffix in ("png", "pdf")}
+
+
+def figure_of(exhibit: Exhibit) -> Figure:
     figure = Figure(figsize=(9, 3.8), layout="constrained")
     ours, theirs = figure.subplots(1, 2, sharex=True, sharey=True)
     styles = zip(itertools.cycle(COLOURS), itertools.cycle(_MARKERS))
@@ -28,4 +33,4 @@ def draw(exhibit: Exhibit) -> dict[str, bytes]:
     ours.set_ylabel(f"{capitalised(exhibit.y_label)} ± standard error")
     ours.legend(frameon=False)
     figure.suptitle(exhibit.title)
-    return {suffix: encoded(figure, suffix) for suffix in ("png", "pdf")}
+    return figure

@@ -7,21 +7,47 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
+from matplotlib.figure import Figure
 
-from icl_verify.theory.statement import capitalised
 from icl_verify.theory.summary import Summary
-from icl_verify.verify.finding import Exponent, Finding, Report
+from icl_verify.verify.exhibit import Exhibit
+from icl_verify.verify.finding import Report
 from icl_verify.verify.render import listings, outline
+from icl_verify.verify.render.exhibit import side_by_side
+from icl_verify.verify.render.figure import figure_of
 from icl_verify.verify.render.mathml import to_mathml
+from icl_verify.verify.render.plots import encoded, plot
 
 
 def to_html(reports: Sequence[Report]) -> str:
-    return _render("page.html", reports)
+    title = reports[0].name if len(reports) == 1 else f"{len(reports)} statements"
+    return _render("page.html", title=title, body=Markup(to_fragment(reports)))
 
 
 def to_fragment(reports: Sequence[Report]) -> str:
-    """For a notebook."""
-    return _render("reports.html", reports)
+    """Also what a notebook shows."""
+    numbers = itertools.count()
+    return _render(
+        "reports.html",
+        reports=reports,
+        anchors={each.statement: f"report-{place}" for place, each in enumerate(reports, 1)},
+        outline=outline,
+        typeset=_typeset,
+        picture=lambda finding, fit: _picture(
+            plot(finding, fit), f"Log-log plot: {finding.detail}", next(numbers)
+        ),
+    )
+
+
+def exhibit_page(exhibit: Exhibit, command: str) -> str:
+    body = _render(
+        "exhibit.html",
+        exhibit=exhibit,
+        picture=_picture(figure_of(exhibit), exhibit.title, 0),
+        figures=side_by_side(exhibit.x_name, exhibit.curves),
+        command=command,
+    )
+    return _render("page.html", title=exhibit.title, body=Markup(body))
 
 
 @cache
@@ -35,21 +61,8 @@ def _templates() -> Environment:
     )
 
 
-def _render(template: str, reports: Sequence[Report]) -> str:
-    numbers = itertools.count()
-    return (
-        _templates()
-        .get_template(template)
-        .render(
-            reports=reports,
-            anchors={each.statement: f"report-{place}" for place, each in enumerate(reports, 1)},
-            listings=listings,
-            outline=outline,
-            capitalised=capitalised,
-            typeset=_typeset,
-            picture=lambda finding, fit: _picture(finding, fit, next(numbers)),
-        )
-    )
+def _render(template: str, **values: object) -> str:
+    return _templates().get_template(template).render(listings=listings, **values)
 
 
 def _typeset(summary: Summary, line: str) -> Markup:
@@ -60,14 +73,12 @@ def _typeset(summary: Summary, line: str) -> Markup:
     return Markup('<span class="formula">{}</span>{}').format(mathematics, line[len(formula) :])
 
 
-def _picture(finding: Finding, fit: Exponent, number: int) -> Markup:
-    from icl_verify.verify.render.plots import encoded, plot  # slow to import
-
-    svg = encoded(plot(finding, fit), "svg", str(number)).decode()
+def _picture(figure: Figure, label: str, number: int) -> Markup:
+    svg = encoded(figure, "svg", str(number)).decode()
     svg = svg[svg.index(">", svg.index("<svg")) + 1 :]
     # Its one style rule would reach the whole page, and its groups' ids would repeat there.
     svg = re.sub(
         r"<style.*?</style>|(?<=<g) id=\"[^\"]*\"|(?<=>)\s+(?=<)", "", svg, flags=re.DOTALL
     )
-    opening = Markup('<svg role="img" aria-label="{}" viewBox="0 0 316.8 266.4">')
-    return opening.format(f"Log-log plot: {finding.detail}") + Markup(svg)
+    opening = Markup('<svg role="img" aria-label="{}" viewBox="0 0 {:g} {:g}">')
+    return opening.format(label, *(72 * figure.get_size_inches())) + Markup(svg)
