@@ -164,6 +164,6 @@ def surely(relation: Boolean, point: Mapping[Symbol, Rational]) -> bool:
 def _is_tame(relation: Boolean, point: Mapping[Symbol, Rational]) -> bool:
     """Is it safe to work out exactly? A huge power would be written out digit by digit."""
     is_extreme = any(each and not 1e-50 < abs(each) < 1e50 for each in point.values())
-    if is_extreme and relation.has(sympy.Function, sympy.Max, sympy.Min):
+    if relation.has(SingularValue) or (is_extreme and relation.has(Function)):
         return False
     return all(abs(enclose(each.exp, point)) < 1000 for each in relation.atoms(sympy.Pow))
