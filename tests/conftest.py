@@ -1,3 +1,4 @@
+import os
 import secrets
 from typing import NamedTuple
 
@@ -5,6 +6,21 @@ import pytest
 
 from icl_verify.cli import main
 from icl_verify.verify import Referee
+
+
+def pytest_xdist_setupnodes(specs):
+    """Workers that each took every core would spend their time waiting for each other."""
+    os.environ.setdefault("OMP_NUM_THREADS", str(max(1, os.cpu_count() // len(specs))))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a referee go to one worker, so that its experiments run once."""
+    for item in items:
+        if "fresh_referee" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group(f"seed{item.callspec.params['fresh_referee']}"))
+        elif "referee" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("referee"))
 
 
 @pytest.fixture(scope="session", autouse=True)
