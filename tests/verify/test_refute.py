@@ -196,4 +196,4 @@ def test_random_inequalities_are_never_both_proved_and_refuted(count):
 def test_a_tie_between_huge_singular_values_certifies_nothing():
     (before, _), (after, _) = (SingularValue.all_of(Matrix([[x, 1], [y, 3]])) for y in (1, 2))
     relation = Gt(Max(abs(after - before), x, evaluate=False), x, evaluate=False)
-    assert not surely(relation, {x: Rational(10**36)})
+    assert not surely(relation, {x: Rational(10**36, 3)})
