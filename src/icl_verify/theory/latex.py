@@ -43,7 +43,7 @@ def as_equation(statement: Statement, *, expand: bool = False) -> str:
         *_clause(statement, "with probability at least", _chance(statement)),
         *_clause(statement, "provided that", list(statement.assuming.values())),
     ]
-    heading = " ".join(f"{_name(statement)}{title}".split())
+    heading = " ".join(f"{statement.name if statement.paper else statement.label}{title}".split())
     comment = "% " + "".join(x if x.isprintable() else "?" for x in heading)
     return "\n".join([comment, *_conclusions(statement, clauses)])
 
@@ -103,10 +103,6 @@ def _key(text: str) -> str:
     """A letter beyond ASCII becomes its code point, so that two names keep two labels."""
     words = re.findall(r"[A-Za-z0-9.]+|[^\W_]", text)
     return "-".join(each if each.isascii() else f"u{ord(each):x}" for each in words) or "unnamed"
-
-
-def _name(statement: Statement) -> str:
-    return statement.name if statement.paper else statement.label
 
 
 def _chance(statement: Statement) -> list[Basic]:

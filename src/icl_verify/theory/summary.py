@@ -18,11 +18,11 @@ class Summary:
     title: str
     source: str
     claim: str
-    also: tuple[str, ...]
-    probability: str | None
-    where: tuple[str, ...]
-    assuming: tuple[str, ...]
-    notes: tuple[str, ...]
+    also: tuple[str, ...] = ()
+    probability: str | None = None
+    where: tuple[str, ...] = ()
+    assuming: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
     latex: Mapping[str, str] = field(default_factory=dict)  # of each formula in the lines above
 
 

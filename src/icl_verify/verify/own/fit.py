@@ -71,9 +71,7 @@ def fit_sheet(sheet: Sheet, question: Question, command: str = "") -> Fits:
     for group, rows in groups(sheet, by, usable):
         design = whole if len(rows) == len(sheet.rows) else whole.where(rows)
         for each in fit_exponents(design, y, expected, question.tolerance, offset=question.offset):
-            test = (
-                without_a_pass(each.test, "a run diverged") if diverged and expected else each.test
-            )
+            test = without_a_pass(each.test, "a run diverged") if diverged else each.test
             results.append((group, design, replace(each, test=test)))
     places = {group: f"{', '.join(by)} = {group}" if by else "" for group, _, _ in results}
     names = [
@@ -98,13 +96,9 @@ def fit_sheet(sheet: Sheet, question: Question, command: str = "") -> Fits:
         for warning in each.warnings
     ]
     verdict, basis = decide(findings) if expected else (None, None)
-    method = [f"{len(usable):,} rows.", describe_repeats(results[0][1], unit), *sheet.notes]
-    method.append(
-        "The fit is least squares on log y."
-        if results[0][1].is_scattered
-        else "Repeats are averaged first, and the fit is least squares on the logarithms."
-    )
+    claim = _claim(y, xs, expected, question.offset)
     laws = {places[each.group] or "all rows": each.law for each in fits if each.law}
+    table = Table(title="Fitted law", columns=("of", "law"), rows=tuple(laws.items()))
     report = Report(
         statement=title,
         paper=None,
@@ -113,22 +107,11 @@ def fit_sheet(sheet: Sheet, question: Question, command: str = "") -> Fits:
         conditional=False,
         marks=(),
         headline=_headline(findings, verdict),
-        summary=Summary(
-            title=title,
-            source=sheet.name,
-            claim=_claim(y, xs, expected, question.offset),
-            also=(),
-            probability=None,
-            where=(),
-            assuming=(),
-            notes=(),
-        ),
+        summary=Summary(title=title, source=sheet.name, claim=claim),
         findings=findings,
         caveats=tuple(Caveat(title, each) for each in dict.fromkeys([*remarks, *warnings])),
-        methods=(Method("", " ".join(method)),),
-        tables=(Table(title="Fitted law", columns=("of", "law"), rows=tuple(laws.items())),)
-        if laws
-        else (),
+        methods=(_method(sheet, len(usable), results[0][1], unit),),
+        tables=(table,) if laws else (),
         rests_on=(),
         provenance=Provenance(
             version=__version__,
@@ -161,6 +144,16 @@ def _fit(
         law=fitted.law,
         warnings=tuple(fitted.warnings),
     )
+
+
+def _method(sheet: Sheet, rows: int, design: Design, unit: str | None) -> Method:
+    fit = (
+        "The fit is least squares on log y."
+        if design.is_scattered
+        else "Repeats are averaged first, and the fit is least squares on the logarithms."
+    )
+    sentences = [f"{rows:,} rows.", describe_repeats(design, unit), *sheet.notes, fit]
+    return Method("", " ".join(sentences))
 
 
 def _claim(y: str, xs: Sequence[str], expected: Mapping[str, float], offset: bool) -> str:

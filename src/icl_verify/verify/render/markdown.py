@@ -9,11 +9,7 @@ from dataclasses import replace
 from icl_verify.theory.statement import Paper, capitalised
 from icl_verify.theory.summary import Summary
 from icl_verify.verify.finding import Family, Finding, Mark, ProofStep, Report, Role, Table, Verdict
-from icl_verify.verify.render.listings import (
-    Listing,
-    of_table,
-    verdict_outcome,
-)
+from icl_verify.verify.render.listings import Listing, of_table, verdict_outcome
 from icl_verify.verify.render.outline import tally, verdict_listing
 
 _WIDTH = 100

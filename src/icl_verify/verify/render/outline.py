@@ -5,10 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from icl_verify.theory.statement import capitalised
-from icl_verify.verify.finding import (
-    Report,
-    Support,
-)
+from icl_verify.verify.finding import Report, Support
 from icl_verify.verify.render.listings import Listing, verdict_outcome
 
 
