@@ -53,7 +53,7 @@ class Plan:
     target: float = 0.3  # the excess risk at which a prompt counts as long enough
     sampled_d: int = 8
     seeds: int = 5
-    seeds_at_later_degrees: int = 3
+    seeds_at_later_degrees: int = 4
 
     def sizes(self, degree: int) -> _Sizes:
         return self.quadratic if degree == 2 else self.higher
