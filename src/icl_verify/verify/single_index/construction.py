@@ -29,7 +29,7 @@ _SWEEP = Sweep(
 _IN_LENGTH = Sweep(
     name="N₂, its term alone",
     variable=N_2,
-    grid=(64, 128, 256, 512),
+    grid=(64, 256, 1024),
     others={**_SWEEP.others, m: _SWEEP.grid[-1]},
 )
 # This sets the free constant of a claim on the norm. Polynomials take large weights on ReLUs.
