@@ -183,7 +183,8 @@ def _judge_order(
         finding = _finding(Verdict.PASS, "by a linear program over the exponents", Basis.PROVED)
         ones = dict.fromkeys(constants, S.One)
         right, left, *assumed = (each.xreplace(ones) for each in (rhs, lhs, *hypotheses))
-        is_loose = refute.diverging_family(right, left, assumed) is not None
+        is_tight = prove.dominated(right, left, assumed)  # far cheaper than a search that fails
+        is_loose = not is_tight and refute.diverging_family(right, left, assumed) is not None
         return replace(finding, marks=(Mark.LOOSE,) if is_loose else ())
     family = refute.diverging_family(lhs, rhs * allowance, hypotheses, constants)
     if family is None:
