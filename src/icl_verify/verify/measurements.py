@@ -40,6 +40,11 @@ def one_of_each(numbers: Index) -> Index:
     return places
 
 
+def places_of_each(numbers: Index) -> list[Index]:
+    """For each number, every place at which it stands, in order."""
+    return np.split(np.argsort(numbers, kind="stable"), np.cumsum(np.bincount(numbers))[:-1])
+
+
 def mean_by(numbers: Index, values: Array) -> Array:
     return np.asarray(np.bincount(numbers, values) / np.bincount(numbers))
 

@@ -9,7 +9,7 @@ from icl_verify.errors import InputError
 from icl_verify.files import printable
 from icl_verify.settings import TOLERANCE
 from icl_verify.verify.estimates import Array
-from icl_verify.verify.measurements import Index, number_of
+from icl_verify.verify.measurements import Index, number_of, places_of_each
 from icl_verify.verify.own.sheet import Sheet
 
 MOST_GROUPS = 1000
@@ -89,7 +89,7 @@ def groups(sheet: Sheet, by: Sequence[str], rows: Index) -> list[tuple[str | Non
             f"--by makes {group.max() + 1:,} groups, and the limit is {MOST_GROUPS:,}. "
             "Name a column with fewer values."
         )
-    parts = np.split(rows[np.argsort(group, kind="stable")], np.cumsum(np.bincount(group))[:-1])
+    parts = [rows[each] for each in places_of_each(group)]
     return [
         (printable(", ".join(str(sheet.columns[each][part[0]]) for each in by)), part)
         for part in sorted(parts, key=lambda part: int(part[0]))

@@ -10,7 +10,7 @@ from icl_verify.theory.claims import AtLeast, AtLeastOrder, Equal, SameOrder
 from icl_verify.verify.check import Evidence
 from icl_verify.verify.estimates import Array, Estimate
 from icl_verify.verify.finding import Basis, Caveat, Effect, Exponent, Finding, Mark, Role, Verdict
-from icl_verify.verify.measurements import Index, mean_by
+from icl_verify.verify.measurements import Index, mean_by, number_of, places_of_each
 from icl_verify.verify.own.design import Design, heads_for_zero
 from icl_verify.verify.own.observed import Observed, in_words
 from icl_verify.verify.rules import ERROR_BUDGET, FEWEST_POINTS, Trial, amend, excused, tagged
@@ -186,11 +186,11 @@ def as_quantiles(design: Design, level: Array) -> tuple[Design, Index] | None:
     # Batches are made of whole units, so that they are independent.
     order = np.argsort(point, kind="stable")
     batch = (np.argsort(order) if design.unit is None else design.unit) % BATCHES
-    cell = np.unique(point * BATCHES + batch, return_inverse=True)[1]
+    cell = number_of(point, batch)
     levels = mean_by(cell, level)
     if (np.bincount(cell) * np.minimum(levels, 1 - levels) < 1 - 1e-9).any():
         return None
-    cells = np.split(np.argsort(cell, kind="stable"), np.cumsum(np.bincount(cell))[:-1])
+    cells = places_of_each(cell)
     quantiles = [
         np.quantile(design.values[rows], each, method="median_unbiased")
         for rows, each in zip(cells, levels, strict=True)

@@ -98,12 +98,13 @@ def attacked(statement: Statement, setup: Setup) -> Evidence:
 
 
 def with_a_margin(statement: Statement, setup: Setup) -> Evidence:
-    narrow = [(30, 0.2), (30, 1), (300, 1), (300, 12)]
-    for sizes in (
-        *((length, PAPER_DIMENSION, 1, size) for length, size in narrow),
+    for length, dimension, tolerance, size in (
+        (30, PAPER_DIMENSION, 1, 0.2),
+        (30, PAPER_DIMENSION, 1, 1),
+        (300, PAPER_DIMENSION, 1, 1),
+        (300, PAPER_DIMENSION, 1, 12),
         (100, 25, 9, 1),
     ):
-        point = dict(zip((t, d, r, eps, delta), (*sizes, 0.1), strict=True))
-        found = spectra(setup, int(point[t]), int(point[d]))
-        draws = {attacked_diameter: _diameters(found, point)}
+        point = {t: length, d: dimension, r: tolerance, eps: size, delta: 0.1}
+        draws = {attacked_diameter: _diameters(spectra(setup, length, dimension), point)}
         yield tail_trial(statement, point, draws)
