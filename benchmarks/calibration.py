@@ -14,11 +14,11 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 import numpy as np
 
-from icl_verify.verify.grid import Grid
-from icl_verify.verify.own.design import Design
-from icl_verify.verify.own.exponents import fit_exponents
-from icl_verify.verify.rules import settle
-from icl_verify.verify.scaling import Rate, grid_trial
+from icl_verify.verify.measured.design import Design
+from icl_verify.verify.measured.exponents import fit_exponents
+from icl_verify.verify.measured.grid import Grid
+from icl_verify.verify.measured.scaling import Rate, grid_trial
+from icl_verify.verify.results.rules import settle
 
 LAWS = {
     "power": lambda x: x**-0.5,

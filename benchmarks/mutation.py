@@ -13,7 +13,7 @@ from sympy import Rational, S, powsimp
 
 from icl_verify.theory import AtLeast, AtLeastOrder, Claim, statements
 from icl_verify.theory.expressions import unfold
-from icl_verify.theory.typeset import as_text
+from icl_verify.theory.typeset.formulas import as_text
 from icl_verify.verify import Referee
 
 STEP = Rational(1, 2)

@@ -13,11 +13,11 @@ from rich.console import Console
 from rich.table import Table
 
 from icl_verify.settings import DEVICES
-from icl_verify.simulate.lab import choose_device
-from icl_verify.simulate.single_index.exam import Exam
-from icl_verify.simulate.single_index.pretraining import Pretraining
-from icl_verify.simulate.single_index.stage_two import fit_gamma, textbook_fit
-from icl_verify.simulate.single_index.tasks import Family
+from icl_verify.simulate.execution.runner import choose_device
+from icl_verify.simulate.papers.song.holdout import Holdout
+from icl_verify.simulate.papers.song.pretraining import Pretraining
+from icl_verify.simulate.papers.song.stage_two import fit_gamma, textbook_fit
+from icl_verify.simulate.papers.song.tasks import Family
 
 WIDTH, TASKS = 64, 16_000
 FAST_FITS_PER_TURN = 10
@@ -30,7 +30,7 @@ def timed(fit, data, ridge):
 
 
 def compare(family, device, turns):
-    run = Pretraining(exam=Exam(family=family), m=WIDTH, T2=TASKS)
+    run = Pretraining(holdout=Holdout(family=family), m=WIDTH, T2=TASKS)
     data, ridge = run.regression(run.embedding(device)), run.ridge / TASKS
     plain, fast = [], []
     for _ in range(turns):

@@ -18,11 +18,11 @@ from rich.console import Console
 from rich.table import Table
 
 from icl_verify.settings import DEVICES
-from icl_verify.simulate.lab import choose_device
-from icl_verify.simulate.models import onednn
-from icl_verify.simulate.models.weights import ENCODINGS
-from icl_verify.simulate.runs import Run
-from icl_verify.simulate.training import Trainer, textbook_backward
+from icl_verify.simulate.execution.runner import choose_device
+from icl_verify.simulate.papers.he_xing.models import onednn
+from icl_verify.simulate.papers.he_xing.models.weights import ENCODINGS
+from icl_verify.simulate.papers.he_xing.runs import Run
+from icl_verify.simulate.papers.he_xing.training import Trainer, textbook_backward
 
 FAST_STEPS_IN_A_ROW = 4
 

@@ -19,9 +19,10 @@ import pytest
 import torch
 
 from icl_verify.errors import InputError
-from icl_verify.simulate import sweep, workers
-from icl_verify.simulate.runs import Run, perform
-from icl_verify.simulate.store import Entry, Store
+from icl_verify.simulate.execution import sweeper as sweep
+from icl_verify.simulate.execution import workers
+from icl_verify.simulate.execution.store import Entry, Store
+from icl_verify.simulate.papers.he_xing.runs import Run, perform
 
 TINY = "--set t=4,6 --set seeds=3 --set width=8 --set steps=5 --set m=20 --set validation=30"
 # Long enough to be caught midway.
@@ -90,7 +91,9 @@ def test_ours_stands_beside_the_published(tiny, model, name, curves, published, 
 
 
 def test_a_diverged_run_is_reported_and_passes_nothing(tiny, monkeypatch):
-    monkeypatch.setattr("icl_verify.simulate.runs.risk", lambda *args, **kwargs: math.inf)
+    monkeypatch.setattr(
+        "icl_verify.simulate.papers.he_xing.runs.risk", lambda *args, **kwargs: math.inf
+    )
     for reused in (0, 12):
         words = " ".join(tiny("figure-1").out.split())
         assert f" {reused} of 12 results came" in words
@@ -182,7 +185,7 @@ def test_an_entry_in_format_1_still_opens(run, store):
 
 def test_an_entry_from_a_later_version_is_left_alone(tiny, store, monkeypatch):
     with monkeypatch.context() as later:
-        later.setattr("icl_verify.simulate.store.FORMAT", 2)
+        later.setattr("icl_verify.simulate.execution.store.FORMAT", 2)
         tiny("figure-1")
     before = [each.read_bytes() for each in store.files()]
     status, _, err = tiny("figure-1")

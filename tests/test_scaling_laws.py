@@ -9,20 +9,20 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from icl_verify.simulate.lab import Lab
-from icl_verify.simulate.rademacher.linear import LinearComplexity
-from icl_verify.simulate.single_index.exam import Exam, needed_length
-from icl_verify.simulate.single_index.ideal import IdealAttention
-from icl_verify.simulate.single_index.pretraining import Pretraining
-from icl_verify.simulate.single_index.tasks import Family
-from icl_verify.simulate.spectra import ContextSpectrum
+from icl_verify.simulate.common.spectra import ContextSpectrum
+from icl_verify.simulate.execution.runner import Runner
+from icl_verify.simulate.papers.he_xing.linear_class import LinearComplexity
+from icl_verify.simulate.papers.song.holdout import Holdout, needed_length
+from icl_verify.simulate.papers.song.ideal import IdealAttention
+from icl_verify.simulate.papers.song.pretraining import Pretraining
+from icl_verify.simulate.papers.song.tasks import Family
 from icl_verify.testing import assert_bound, assert_scaling, assert_verified
 from icl_verify.theory import statements
 from icl_verify.theory.claims import ORDERS
 
 pytestmark = pytest.mark.scaling
 
-LAB = Lab("cpu")
+RUNNER = Runner("cpu")
 # A law that is false as printed is guarded in its corrected form.
 LAWS = [each.corrected or each for each in statements() if isinstance(each.claim, ORDERS)]
 
@@ -55,13 +55,13 @@ ENCODING = replace(CONTENT, r=1e-12, ball=1)
     ],
 )
 def test_the_rademacher_complexity(held, name, grid, exponent):
-    means = [LAB.run(replace(held, **{name: x}))["complexity"].mean(1) for x in grid]
+    means = [RUNNER.run(replace(held, **{name: x}))["complexity"].mean(1) for x in grid]
     assert_scaling(grid, np.transpose(means), exponent=exponent)
 
 
 def test_the_gram_matrix_concentrates_and_its_least_value_grows():
     def spectrum(t, seed):
-        return LAB.run(ContextSpectrum(t=t, contexts=100, seed=seed))
+        return RUNNER.run(ContextSpectrum(t=t, contexts=100, seed=seed))
 
     grid = (100, 400, 1600)
     assert_scaling(grid, lambda t, seed: spectrum(t, seed)["sigma_max"].mean() ** 2 / t - 1, -0.5)
@@ -74,19 +74,21 @@ def test_the_gram_matrix_concentrates_and_its_least_value_grows():
     )
 
 
-def exam(seed, *, r=2, d=8, **sizes):
-    return Exam(family=Family(r=r, P=2, d=d, tau=0.1), seed=seed, **sizes)
+def holdout(seed, *, r=2, d=8, **sizes):
+    return Holdout(family=Family(r=r, P=2, d=d, tau=0.1), seed=seed, **sizes)
 
 
 def test_the_ideal_attentions_error_in_the_prompt_length():
     lengths = (128, 512, 2048)
-    errors = [LAB.run(IdealAttention(exam=exam(x, lengths=lengths)))["error"] for x in range(6)]
+    errors = [
+        RUNNER.run(IdealAttention(holdout=holdout(x, lengths=lengths)))["error"] for x in range(6)
+    ]
     assert_scaling(lengths, errors, exponent=-0.5)
 
 
 def needed(seed, **family):
-    test = exam(seed, **family)
-    return needed_length(test.lengths, LAB.run(Pretraining(exam=test))["excess"], 0.3)
+    test = holdout(seed, **family)
+    return needed_length(test.lengths, RUNNER.run(Pretraining(holdout=test))["excess"], 0.3)
 
 
 @pytest.mark.slow

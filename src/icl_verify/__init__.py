@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from icl_verify.errors import InputError
+from icl_verify.notebook import VIEWS
 from icl_verify.version import __version__
 
 __all__ = [
@@ -19,6 +20,21 @@ __all__ = [
     "save_plots",
     "solve",
 ]
+
+
+def _as_html(reports: Any) -> str:
+    from icl_verify.verify.render.html import to_fragment
+
+    return to_fragment(reports)
+
+
+def _as_latex(statement: Any) -> str | None:
+    from icl_verify.theory.typeset.latex import for_notebook
+
+    return for_notebook(statement)
+
+
+VIEWS.update(reports=_as_html, statement=_as_latex)
 
 if TYPE_CHECKING:
     from icl_verify.api import (

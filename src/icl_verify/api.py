@@ -10,25 +10,25 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from icl_verify.errors import InputError
 from icl_verify.files import make_folder, write_file
+from icl_verify.notebook import VIEWS
 from icl_verify.settings import PLOT_FORMATS, TIME_LIMIT, TOLERANCE, Word
-from icl_verify.theory import Statement, evaluation, find, solving, statements
-from icl_verify.theory.claim_file import Written, read_claims
-from icl_verify.theory.latex import article, as_article, as_equation, as_theorem
+from icl_verify.theory import Statement, find, statements
+from icl_verify.theory.language.claim_file import Written, read_claims
+from icl_verify.theory.maths import evaluation, solving
+from icl_verify.theory.typeset.latex import article, as_article, as_equation, as_theorem
 from icl_verify.verify import Referee, Report
 from icl_verify.verify.check import Check
-from icl_verify.verify.saved import read_saved
+from icl_verify.verify.results.saved import read_saved
 
 if TYPE_CHECKING:
-    from icl_verify.verify.own.fit import Fits
+    from icl_verify.verify.fitting.fit import Fits
 
 
 class Reports(list[Report]):
     """A list that a notebook shows as a page."""
 
-    def _repr_html_(self) -> str:
-        from icl_verify.verify.render.html import to_fragment
-
-        return to_fragment(self)
+    def _repr_html_(self) -> str | None:
+        return VIEWS["reports"](self)
 
 
 def judge(statement: Statement | str, **options: Any) -> Report:
@@ -50,7 +50,7 @@ def check(path: str | Path, **options: Any) -> Reports:
         return Reports(_repeatable(referee.judge(each), path, options) for each in own)
 
     if path.suffix.lower() == ".py":
-        from icl_verify.verify.own.module import load_module, running
+        from icl_verify.verify.sources.module import load_module, running
 
         with running(path):
             return judged(*load_module(path))
@@ -63,11 +63,11 @@ def _checks_for(written: Sequence[Written]) -> dict[str, Check]:
     checks: dict[str, Check] = {}
     for each in written:
         if each.data is None:
-            from icl_verify.verify.own.formulas import check_formula
+            from icl_verify.verify.exact.formulas import check_formula
 
             checks[each.statement.label] = partial(check_formula, needs=each.needs)
         else:
-            from icl_verify.verify.own.data import file_check
+            from icl_verify.verify.sources.table import file_check
 
             try:
                 checks[each.statement.label] = file_check(each)
@@ -99,12 +99,12 @@ def fit(
     decimal: str | None = None,
 ) -> "Fits":
     """Fits y as a power of each x. `data` is a CSV file, a dict of columns or a data frame."""
-    from icl_verify.verify.own.csv_file import read_sheet
-    from icl_verify.verify.own.fit import fit_sheet
-    from icl_verify.verify.own.question import Question
-    from icl_verify.verify.own.sheet import DEFAULT_UNIT, NO_UNIT, Sheet
+    from icl_verify.verify.fitting.fit import fit_sheet
+    from icl_verify.verify.fitting.options import FitOptions
+    from icl_verify.verify.sources.csv_file import read_sheet
+    from icl_verify.verify.sources.sheet import DEFAULT_UNIT, NO_UNIT, Sheet
 
-    question = Question(
+    options = FitOptions(
         x=[x] if isinstance(x, str) else x,
         y=y,
         by=[by] if isinstance(by, str) else by,
@@ -116,12 +116,12 @@ def fit(
         keep_nonpositive=keep_nonpositive,
     )
     if not isinstance(data, str | Path):
-        return fit_sheet(Sheet.of_columns(data), question)
-    required = [*question.x, y, *question.by, *([unit] if unit and unit.lower() != NO_UNIT else [])]
+        return fit_sheet(Sheet.of_columns(data), options)
+    required = [*options.x, y, *options.by, *([unit] if unit and unit.lower() != NO_UNIT else [])]
     sheet = read_sheet(Path(data), required, [DEFAULT_UNIT], decimal=decimal)
-    words = ["icl-verify", "fit", str(data), *question.flags()]
+    words = ["icl-verify", "fit", str(data), *options.flags()]
     return fit_sheet(
-        sheet, question, shlex.join(words + ["--decimal", str(decimal)] * bool(decimal))
+        sheet, options, shlex.join(words + ["--decimal", str(decimal)] * bool(decimal))
     )
 
 

@@ -13,11 +13,11 @@ from torch import Tensor, nn
 from torch.func import functional_call
 
 from icl_verify.errors import InputError
-from icl_verify.simulate import attack as attacks
-from icl_verify.simulate import tasks
-from icl_verify.simulate.lab import batches
-from icl_verify.simulate.rademacher.ascent import ascend
-from icl_verify.simulate.randomness import signs, stream
+from icl_verify.simulate.common import attack as attacks
+from icl_verify.simulate.common import prompts as batched
+from icl_verify.simulate.common.ascent import ascend
+from icl_verify.simulate.common.randomness import signs, stream
+from icl_verify.simulate.execution.runner import batches
 
 __all__ = ["Prompts", "attack", "gap", "rademacher", "regression_prompts", "risk"]
 
@@ -34,7 +34,7 @@ class Prompts(NamedTuple):
 
 def regression_prompts(*, m: int, t: int, d: int, seed: int = 0) -> Prompts:
     """He & Xing's task: t examples (x, μ·x), then a query with 0 for its label."""
-    tokens, targets = tasks.draw_prompts([stream("own prompts", seed, m, t, d)], m=m, t=t, d=d)
+    tokens, targets = batched.draw_prompts([stream("own prompts", seed, m, t, d)], m=m, t=t, d=d)
     return Prompts(tokens[0].contiguous(), targets[0])
 
 
@@ -53,7 +53,7 @@ def attack(model: nn.Module, data: Data, eps: float, *, steps: int = 40) -> Tens
     def predict(tokens: Tensor) -> Tensor:
         return _outputs(model, restored(tokens[0]))[None]
 
-    prompts = tasks.Prompts(tokens[None], targets[None])
+    prompts = batched.Prompts(tokens[None], targets[None])
     with _evaluating(model):
         parts = [
             attacks.attack(predict, prompts.select(batch), eps, steps=steps)[0]

@@ -12,17 +12,17 @@ from icl_verify import api
 from icl_verify.errors import InputError
 from icl_verify.settings import TOLERANCE
 from icl_verify.theory import AtLeast, AtMost, Statement
-from icl_verify.theory.parsing import Parser
+from icl_verify.theory.language.parsing import Parser
 from icl_verify.verify import Finding, Referee, Report, Verdict
-from icl_verify.verify.arithmetic import approximate
-from icl_verify.verify.estimates import Array
-from icl_verify.verify.own.data import sheet_check
-from icl_verify.verify.own.design import Design, heads_for_zero
-from icl_verify.verify.own.exponents import fit_exponents
-from icl_verify.verify.own.sheet import Sheet
+from icl_verify.verify.measured.design import Design, heads_for_zero
+from icl_verify.verify.measured.estimates import Array
+from icl_verify.verify.measured.exponents import fit_exponents
+from icl_verify.verify.measured.scaling import Rate, grid_trial
+from icl_verify.verify.numeric.arithmetic import approximate
 from icl_verify.verify.render.plain import explain
-from icl_verify.verify.rules import Trial, reasons, settle
-from icl_verify.verify.scaling import Rate, grid_trial
+from icl_verify.verify.results.rules import Trial, reasons, settle
+from icl_verify.verify.sources.sheet import Sheet
+from icl_verify.verify.sources.table import sheet_check
 
 __all__ = ["assert_bound", "assert_scaling", "assert_verified"]
 

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import icl_verify
-from icl_verify.verify.finding import Exponent
+from icl_verify.verify.results.finding import Exponent
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,7 @@ import pytest
 
 import icl_verify
 from icl_verify.theory import statements
-from icl_verify.theory.latex import article
+from icl_verify.theory.typeset.latex import article
 
 
 @pytest.fixture

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 import icl_verify
-from icl_verify.verify.own import formulas
-from icl_verify.verify.prove.isolation import isolated
+from icl_verify.verify.exact import formulas
+from icl_verify.verify.exact.prove.isolation import isolated
 
 SAVED = Path(__file__).parents[1] / "saved"
 

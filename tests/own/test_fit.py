@@ -9,8 +9,8 @@ import pytest
 from scipy import optimize, stats
 
 import icl_verify
-from icl_verify.verify.grid import Grid
-from icl_verify.verify.measurements import Measurements
+from icl_verify.verify.measured.grid import Grid
+from icl_verify.verify.measured.measurements import Measurements
 
 X = np.geomspace(10, 10_000, 7)
 PLAIN = "n,error\n10,2.5\n100,0.75\n1000,0.26\n10000,0.081\n"

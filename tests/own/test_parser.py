@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from sympy import Symbol
 
 from icl_verify import InputError
-from icl_verify.theory.parsing import Parser
+from icl_verify.theory.language.parsing import Parser
 
 POINT = {"x": 1.3, "y": 0.7, "N": 2.9, "lambda": 0.4, "E": 1.9, "I": 3.1, "S": 0.2, "ε": 0.6}
 POINT |= {"gamma": 2.3, "beta": 1.1}

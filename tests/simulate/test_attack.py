@@ -2,10 +2,10 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from icl_verify.simulate.attack import attack
-from icl_verify.simulate.gap import risk
-from icl_verify.simulate.randomness import normal, streams
-from icl_verify.simulate.tasks import Prompts, draw_prompts
+from icl_verify.simulate.common.attack import attack
+from icl_verify.simulate.common.prompts import Prompts, draw_prompts
+from icl_verify.simulate.common.randomness import normal, streams
+from icl_verify.simulate.papers.he_xing.gap import risk
 
 PROMPTS = draw_prompts(streams(range(2), "attack"), m=30, t=4, d=3)
 (WEIGHT,) = normal(streams([0], "weight"), 5, 4)

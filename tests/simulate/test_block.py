@@ -6,13 +6,18 @@ from pathlib import Path
 import pytest
 import torch
 
-from icl_verify.simulate.attack import attack
-from icl_verify.simulate.models.block import initialise, textbook_forward
-from icl_verify.simulate.models.weights import ENCODINGS
-from icl_verify.simulate.randomness import normal, streams
-from icl_verify.simulate.runs import Run, perform
-from icl_verify.simulate.tasks import draw_prompts
-from icl_verify.simulate.training import Trainer, low_rank_backward, predictor, textbook_backward
+from icl_verify.simulate.common.attack import attack
+from icl_verify.simulate.common.prompts import draw_prompts
+from icl_verify.simulate.common.randomness import normal, streams
+from icl_verify.simulate.papers.he_xing.models.block import initialise, textbook_forward
+from icl_verify.simulate.papers.he_xing.models.weights import ENCODINGS
+from icl_verify.simulate.papers.he_xing.runs import Run, perform
+from icl_verify.simulate.papers.he_xing.training import (
+    Trainer,
+    low_rank_backward,
+    predictor,
+    textbook_backward,
+)
 
 CPU, T = torch.device("cpu"), 6
 

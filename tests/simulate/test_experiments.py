@@ -6,15 +6,15 @@ import torch
 from torch.testing import assert_close
 
 from icl_verify.errors import InputError
-from icl_verify.simulate.centre import Centre
-from icl_verify.simulate.effective_weight import effective_weight
-from icl_verify.simulate.gap import TrainedGap
-from icl_verify.simulate.lab import Lab
-from icl_verify.simulate.models.weights import ENCODINGS
-from icl_verify.simulate.rademacher.linear import LinearComplexity
-from icl_verify.simulate.rademacher.transformer import TransformerComplexity
-from icl_verify.simulate.randomness import normal, streams
-from icl_verify.simulate.spectra import ContextSpectrum, after_worst_attack, singular_values
+from icl_verify.simulate.common.randomness import normal, streams
+from icl_verify.simulate.common.spectra import ContextSpectrum, after_worst_attack, singular_values
+from icl_verify.simulate.execution.runner import Runner
+from icl_verify.simulate.papers.he_xing.centre import Centre
+from icl_verify.simulate.papers.he_xing.effective_weight import effective_weight
+from icl_verify.simulate.papers.he_xing.gap import TrainedGap
+from icl_verify.simulate.papers.he_xing.linear_class import LinearComplexity
+from icl_verify.simulate.papers.he_xing.models.weights import ENCODINGS
+from icl_verify.simulate.papers.he_xing.transformer_class import TransformerComplexity
 
 SMALL_GAP = TrainedGap(t=6, encoding="trainable", eps=(0.0, 0.2), m=40, width=32, seeds=3)
 
@@ -34,7 +34,7 @@ def test_worst_attack_is_the_rank_one_change():
 
 
 def test_sigma_min_follows_edelmans_law():
-    values = Lab("cpu").run(ContextSpectrum(t=6, contexts=500_000))["sigma_min"]
+    values = Runner("cpu").run(ContextSpectrum(t=6, contexts=500_000))["sigma_min"]
     for x in (0.1, 0.5, 1):
         assert (values <= x).mean() == pytest.approx(1 - np.exp(-5 * x**2 / 2), abs=0.003)
 
@@ -52,10 +52,10 @@ def test_effective_weight_of_least_squares_is_the_task():
 
 
 def test_an_untrained_model_has_no_gap_and_a_memorising_one_has():
-    lab = Lab("cpu")
-    untrained = lab.run(replace(SMALL_GAP, steps=0, m=5000, validation=5000, eps=(0.0,)))
+    runner = Runner("cpu")
+    untrained = runner.run(replace(SMALL_GAP, steps=0, m=5000, validation=5000, eps=(0.0,)))
     assert abs(untrained["gap"].mean()) < 0.08
-    trained = lab.run(SMALL_GAP)
+    trained = runner.run(SMALL_GAP)
     assert trained["train_loss"][:, 0].max() < 0.01
     assert trained["gap"].min() > 0.5
     assert (np.diff(trained["val_loss"]) > 0).all()
@@ -64,10 +64,10 @@ def test_an_untrained_model_has_no_gap_and_a_memorising_one_has():
 
 def test_a_result_depends_on_the_seed_and_not_on_global_state():
     experiment = replace(SMALL_GAP, steps=5)
-    first = Lab("cpu").run(experiment)["gap"]
+    first = Runner("cpu").run(experiment)["gap"]
     torch.manual_seed(1)
-    np.testing.assert_array_equal(Lab("cpu").run(experiment)["gap"], first)
-    assert not np.allclose(Lab("cpu").run(replace(experiment, seed=1))["gap"], first)
+    np.testing.assert_array_equal(Runner("cpu").run(experiment)["gap"], first)
+    assert not np.allclose(Runner("cpu").run(replace(experiment, seed=1))["gap"], first)
 
 
 def test_equal_experiments_run_once():
@@ -77,21 +77,21 @@ def test_equal_experiments_run_once():
     class Counted:
         size: int
 
-        def run(self, lab):
+        def run(self, runner):
             runs.append(self.size)
             return {}
 
-    Lab("cpu").run_all([Counted(1), Counted(2), Counted(1)], "title")
+    Runner("cpu").run_all([Counted(1), Counted(2), Counted(1)], "title")
     assert runs == [1, 2]
 
 
 def test_running_out_of_memory_is_bad_input():
     class Huge:
-        def run(self, lab):
+        def run(self, runner):
             return torch.empty(2**60, dtype=torch.uint8)
 
     with pytest.raises(InputError, match="smaller sizes"):
-        Lab("cpu").run(Huge())
+        Runner("cpu").run(Huge())
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -108,6 +108,6 @@ def test_running_out_of_memory_is_bad_input():
     ],
 )
 def test_cuda_agrees_with_the_cpu(experiment):
-    on_cpu, on_gpu = (Lab(device).run(experiment) for device in ("cpu", "cuda"))
+    on_cpu, on_gpu = (Runner(device).run(experiment) for device in ("cpu", "cuda"))
     for name, values in on_cpu.items():
         assert on_gpu[name].mean() == pytest.approx(values.mean(), rel=0.01)

@@ -5,15 +5,15 @@ import numpy as np
 import pytest
 import torch
 
-from icl_verify.simulate.centre import Centre
-from icl_verify.simulate.lab import Lab
-from icl_verify.simulate.probes import NeededTolerance, RightInverse, TunedAttention
-from icl_verify.simulate.rademacher.finite import CubeClass, SubsetClass, subset_complexity
-from icl_verify.simulate.rademacher.linear import LinearComplexity
-from icl_verify.simulate.samples import PromptSample
-from icl_verify.simulate.spectra import ContextSpectrum
+from icl_verify.simulate.common.finite_classes import CubeClass, SubsetClass, subset_complexity
+from icl_verify.simulate.common.spectra import ContextSpectrum
+from icl_verify.simulate.execution.runner import Runner
+from icl_verify.simulate.papers.he_xing.centre import Centre
+from icl_verify.simulate.papers.he_xing.linear_class import LinearComplexity
+from icl_verify.simulate.papers.he_xing.probes import NeededTolerance, RightInverse, TunedAttention
+from icl_verify.simulate.papers.he_xing.samples import PromptSample
 
-LAB = Lab("cpu")
+LAB = Runner("cpu")
 
 
 def test_subset_complexity_matches_enumeration():

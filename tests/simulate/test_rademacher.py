@@ -7,21 +7,21 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from icl_verify.simulate.attack import direction
-from icl_verify.simulate.centre import Centre
-from icl_verify.simulate.lab import Lab
-from icl_verify.simulate.models.one_layer import textbook_forward
-from icl_verify.simulate.rademacher.ascent import ascend
-from icl_verify.simulate.rademacher.linear import (
+from icl_verify.simulate.common.ascent import ascend
+from icl_verify.simulate.common.attack import direction
+from icl_verify.simulate.common.prompts import draw_prompts
+from icl_verify.simulate.common.randomness import normal, signs, streams
+from icl_verify.simulate.execution.runner import Runner
+from icl_verify.simulate.papers.he_xing.centre import Centre
+from icl_verify.simulate.papers.he_xing.linear_class import (
     LinearComplexity,
     attacked_loss_supremum,
     function_supremum,
 )
-from icl_verify.simulate.rademacher.transformer import TransformerComplexity
-from icl_verify.simulate.randomness import normal, signs, streams
-from icl_verify.simulate.tasks import draw_prompts
+from icl_verify.simulate.papers.he_xing.models.one_layer import textbook_forward
+from icl_verify.simulate.papers.he_xing.transformer_class import TransformerComplexity
 
-LAB = Lab("cpu")
+LAB = Runner("cpu")
 AXES, BALL, MU = torch.tensor([0.3, 1.2]), 0.5, torch.tensor([0.4, -0.2])
 (QUERIES,) = normal(streams([0], "queries"), 6, 2)
 EVERY_SIGN = torch.tensor(list(itertools.product([-1.0, 1.0], repeat=6)))

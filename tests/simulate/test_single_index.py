@@ -9,23 +9,23 @@ import torch
 from numpy.polynomial.hermite_e import hermegauss, hermeval
 
 from icl_verify.errors import InputError
-from icl_verify.simulate.lab import Lab
-from icl_verify.simulate.randomness import streams
-from icl_verify.simulate.single_index import stage_one, stage_two
-from icl_verify.simulate.single_index.approximation import Construction, fit_within
-from icl_verify.simulate.single_index.baselines import Baseline, kernel_ridge
-from icl_verify.simulate.single_index.complexity import EnumeratedPairs, PairComplexity
-from icl_verify.simulate.single_index.exam import Exam, needed_length
-from icl_verify.simulate.single_index.fluctuations import Correlations, SampledGradient
-from icl_verify.simulate.single_index.hermite import basis
-from icl_verify.simulate.single_index.ideal import IdealAttention, IdealError, true_coordinates
-from icl_verify.simulate.single_index.model import Embedding, Transformer
-from icl_verify.simulate.single_index.pretraining import Pretraining
-from icl_verify.simulate.single_index.tasks import Family
+from icl_verify.simulate.common.randomness import streams
+from icl_verify.simulate.execution.runner import Runner
+from icl_verify.simulate.papers.song import stage_one, stage_two
+from icl_verify.simulate.papers.song.approximation import Construction, fit_within
+from icl_verify.simulate.papers.song.baselines import Baseline, kernel_ridge
+from icl_verify.simulate.papers.song.complexity import EnumeratedPairs, PairComplexity
+from icl_verify.simulate.papers.song.fluctuations import Correlations, SampledGradient
+from icl_verify.simulate.papers.song.hermite import basis
+from icl_verify.simulate.papers.song.holdout import Holdout, needed_length
+from icl_verify.simulate.papers.song.ideal import IdealAttention, IdealError, true_coordinates
+from icl_verify.simulate.papers.song.model import Embedding, Transformer
+from icl_verify.simulate.papers.song.pretraining import Pretraining
+from icl_verify.simulate.papers.song.tasks import Family
 
 CPU = torch.device("cpu")
-EXAM = Exam(family=Family(d=8), lengths=(16, 256), groups=64)
-SMALL = Pretraining(exam=EXAM, m=32, T2=4000, N2=128)
+EXAM = Holdout(family=Family(d=8), lengths=(16, 256), groups=64)
+SMALL = Pretraining(holdout=EXAM, m=32, T2=4000, N2=128)
 
 
 def draw(family, **sizes):
@@ -133,15 +133,17 @@ def test_the_plain_twin_is_a_minimum_of_the_ridge_objective():
 
 def test_a_fit_that_does_not_converge_is_nan(monkeypatch):
     monkeypatch.setattr(stage_two, "_MOST_ITERATIONS", 2)
-    assert np.isnan(Lab("cpu").run(SMALL)["excess"]).all()
+    assert np.isnan(Runner("cpu").run(SMALL)["excess"]).all()
 
 
 def test_sharing_context_inputs_leaves_the_risk_alone():
-    lab = Lab("cpu")
+    runner = Runner("cpu")
 
     def risk(contexts):
-        runs = (replace(SMALL, exam=replace(EXAM, repeat=n), contexts=contexts) for n in range(4))
-        return np.mean([lab.run(each)["excess"] for each in runs], 0)
+        runs = (
+            replace(SMALL, holdout=replace(EXAM, repeat=n), contexts=contexts) for n in range(4)
+        )
+        return np.mean([runner.run(each)["excess"] for each in runs], 0)
 
     assert risk(250) == pytest.approx(risk(SMALL.T2), rel=0.1)
 
@@ -150,20 +152,22 @@ def test_the_excess_is_the_risk_less_the_noise():
     def predict(prompts):
         return prompts.truth[None] + 0.2 * prompts.queries[..., 0]
 
-    exam = replace(EXAM, lengths=(1,), groups=1000)
-    risk = torch.cat([(predict(p) - p.responses).abs().flatten() for p in exam.prompts(CPU)]).mean()
-    (excess,) = exam.scores(predict, exam.prompts(CPU))["excess"]
-    assert excess + exam.family.tau == pytest.approx(float(risk), rel=0.01)
+    holdout = replace(EXAM, lengths=(1,), groups=1000)
+    risk = torch.cat(
+        [(predict(p) - p.responses).abs().flatten() for p in holdout.prompts(CPU)]
+    ).mean()
+    (excess,) = holdout.scores(predict, holdout.prompts(CPU))["excess"]
+    assert excess + holdout.family.tau == pytest.approx(float(risk), rel=0.01)
 
 
 def test_the_ideal_attention_has_the_error_c_over_n():
-    exam = Exam(family=Family(r=3, d=4, tau=0.0), lengths=(16, 64), groups=6000)
-    errors = Lab("cpu").run(IdealAttention(exam=exam))["squared_error"]
+    holdout = Holdout(family=Family(r=3, d=4, tau=0.0), lengths=(16, 64), groups=6000)
+    errors = Runner("cpu").run(IdealAttention(holdout=holdout))["squared_error"]
     assert errors == pytest.approx([6 * 9 / 2 / 16, 6 * 9 / 2 / 64], rel=0.12)
 
 
 def test_importance_sampling_finds_that_constant():
-    errors = Lab("cpu").run(IdealError(family=Family(r=3, P=3, d=3, tau=0.0)))["error"]
+    errors = Runner("cpu").run(IdealError(family=Family(r=3, P=3, d=3, tau=0.0)))["error"]
     assert errors.mean() == pytest.approx((27 + 21 * 9 + 152 * 3 + 330) / 6, rel=0.03)
 
 
@@ -180,9 +184,10 @@ def test_kernel_ridge_against_numpy():
 @pytest.mark.parametrize("learner", ["kernel", "two-layer"])
 @pytest.mark.parametrize("degree", [2, 3])
 def test_a_baseline_learns_from_enough_examples(learner, degree):
-    exam = Exam(family=Family(P=degree, d=6), lengths=(1024,))
+    holdout = Holdout(family=Family(P=degree, d=6), lengths=(1024,))
     few, many = (
-        Lab("cpu").run(Baseline(learner=learner, exam=exam, length=n))["error"] for n in (4, 1024)
+        Runner("cpu").run(Baseline(learner=learner, holdout=holdout, length=n))["error"]
+        for n in (4, 1024)
     )
     assert many < 0.25 < 0.45 < few
 
@@ -206,13 +211,13 @@ def test_a_fit_is_least_squares_until_the_budget_binds():
 
 
 def test_on_one_prompt_ascent_finds_the_supremum():
-    found = Lab("cpu").run(EnumeratedPairs(family=Family(d=4), T=1))
+    found = Runner("cpu").run(EnumeratedPairs(family=Family(d=4), T=1))
     assert found["lower"] == pytest.approx(found["upper"], rel=0.02)
 
 
 def test_a_correlation_has_the_variance_of_its_mean():
     family = Family(r=1, d=1, tau=0.0)
-    deviations = Lab("cpu").run(Correlations(family=family, N=64, prompts=4096))["deviation"]
+    deviations = Runner("cpu").run(Correlations(family=family, N=64, prompts=4096))["deviation"]
     assert np.mean(deviations**2) == pytest.approx((15 - 1) / 64, rel=0.1)
 
 
@@ -239,10 +244,10 @@ def test_no_tensor_is_made_on_the_wrong_device(kind):
     [
         SMALL,
         replace(SMALL, stage_one="sampled", T2=500),
-        IdealAttention(exam=EXAM),
+        IdealAttention(holdout=EXAM),
         IdealError(family=Family()),
-        Baseline(learner="kernel", exam=EXAM, length=64),
-        Baseline(learner="two-layer", exam=EXAM, length=256),
+        Baseline(learner="kernel", holdout=EXAM, length=64),
+        Baseline(learner="two-layer", holdout=EXAM, length=256),
         Construction(family=Family(), m=32, N=64, budget=100),
         SampledGradient(family=Family(), T=256, N=16),
         Correlations(family=Family(), N=16),
@@ -252,5 +257,5 @@ def test_no_tensor_is_made_on_the_wrong_device(kind):
     ids=lambda each: type(each).__name__,
 )
 def test_cpu_and_gpu_agree(experiment):
-    on_cpu, on_gpu = (Lab(device).run(experiment) for device in ("cpu", "cuda"))
+    on_cpu, on_gpu = (Runner(device).run(experiment) for device in ("cpu", "cuda"))
     assert all(close(on_gpu[name], on_cpu[name], 0.05) for name in on_cpu)

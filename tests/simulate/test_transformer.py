@@ -6,13 +6,17 @@ import torch
 from torch.testing import assert_close
 
 from icl_verify.errors import InputError
-from icl_verify.simulate.attack import attack
-from icl_verify.simulate.models.low_rank import compress
-from icl_verify.simulate.models.one_layer import initialise, textbook_forward
-from icl_verify.simulate.models.weights import ENCODINGS
-from icl_verify.simulate.randomness import streams
-from icl_verify.simulate.tasks import draw_prompts
-from icl_verify.simulate.training import Trainer, low_rank_backward, textbook_backward
+from icl_verify.simulate.common.attack import attack
+from icl_verify.simulate.common.prompts import draw_prompts
+from icl_verify.simulate.common.randomness import streams
+from icl_verify.simulate.papers.he_xing.models.low_rank import compress
+from icl_verify.simulate.papers.he_xing.models.one_layer import initialise, textbook_forward
+from icl_verify.simulate.papers.he_xing.models.weights import ENCODINGS
+from icl_verify.simulate.papers.he_xing.training import (
+    Trainer,
+    low_rank_backward,
+    textbook_backward,
+)
 
 T, D, WIDTH = 7, 3, 12
 EXACT = {"rtol": 1e-9, "atol": 1e-11}

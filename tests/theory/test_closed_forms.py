@@ -9,12 +9,12 @@ import torch
 from scipy import integrate, special, stats
 from sympy import Rational, lambdify, pi, symbols
 
-from icl_verify.simulate.single_index import stage_one
-from icl_verify.simulate.single_index.tasks import Family
+from icl_verify.simulate.papers.song import stage_one
+from icl_verify.simulate.papers.song.tasks import Family
 from icl_verify.theory import find
-from icl_verify.theory.single_index import gradient, moments, rates, tensors
-from icl_verify.theory.single_index.ideal import error_constant
-from icl_verify.theory.single_index.symbols import N_2, T_2, N, N_star, P, T, d, eps, m, r, tau
+from icl_verify.theory.papers.song import gradient, moments, rates, tensors
+from icl_verify.theory.papers.song.ideal import error_constant
+from icl_verify.theory.papers.song.symbols import N_2, T_2, N, N_star, P, T, d, eps, m, r, tau
 
 
 def sphere(count, dimension):

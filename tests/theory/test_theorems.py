@@ -7,10 +7,10 @@ from sympy import Rational, Symbol, log, oo, simplify, sqrt
 
 from icl_verify.errors import InputError
 from icl_verify.theory import AtMost, Statement, find, statements
-from icl_verify.theory.asymptotics import limiting_exponent, without_constants
-from icl_verify.theory.evaluation import evaluate
-from icl_verify.theory.positional.symbols import C_PE, D, L_f, L_h, d, eps, m, r, t
-from icl_verify.theory.summary import rates
+from icl_verify.theory.maths.asymptotics import limiting_exponent, without_constants
+from icl_verify.theory.maths.evaluation import evaluate
+from icl_verify.theory.maths.exponents import rates
+from icl_verify.theory.papers.he_xing.symbols import C_PE, D, L_f, L_h, d, eps, m, r, t
 
 PHI = 1 / (1 - sqrt(d / t) - eps / sqrt(t))
 CONTENT = L_f * sqrt(r * D) * sqrt(log(t / r)) / sqrt(m * t)

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from sympy import Float, Rational, log, sqrt, symbols
 
 from icl_verify.theory import InWords, Statement, find, statements
-from icl_verify.theory.latex import as_equation
-from icl_verify.theory.typeset import as_latex, as_text
+from icl_verify.theory.typeset.formulas import as_latex, as_text
+from icl_verify.theory.typeset.latex import as_equation
 
 x, y, z = symbols("x y z", positive=True)
 

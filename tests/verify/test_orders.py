@@ -5,11 +5,11 @@ import pytest
 from sympy import log, sqrt, symbols
 
 from icl_verify.theory import AtLeastOrder, AtMostOrder, SameOrder, Statement
-from icl_verify.theory.latex import as_equation
-from icl_verify.theory.summary import summarise
-from icl_verify.verify.rules import settle
-from icl_verify.verify.sweep import Sweep, sweep_trial
-from icl_verify.verify.symbolic import Case, judge_case
+from icl_verify.theory.typeset.latex import as_equation
+from icl_verify.theory.typeset.summary import summarise
+from icl_verify.verify.exact.symbolic import Case, judge_case
+from icl_verify.verify.results.rules import settle
+from icl_verify.verify.sources.sweep import Sweep, sweep_trial
 
 n, d = symbols("n d", positive=True, integer=True)
 y = symbols("y", positive=True)

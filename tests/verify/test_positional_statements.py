@@ -11,14 +11,14 @@ from sympy import Abs, Rational, exp, log, sqrt
 from variants import also, bound, changing, putting, times
 
 from icl_verify.errors import InputError
-from icl_verify.simulate.gap import TrainedGap
-from icl_verify.simulate.rademacher.linear import LinearComplexity
+from icl_verify.simulate.papers.he_xing.gap import TrainedGap
+from icl_verify.simulate.papers.he_xing.linear_class import LinearComplexity
 from icl_verify.theory import AtLeast, AtMost, Equal, find, statements
-from icl_verify.theory.positional import symbols as s
-from icl_verify.theory.positional.symbols import d, eps, m, t
+from icl_verify.theory.papers.he_xing import symbols as s
+from icl_verify.theory.papers.he_xing.symbols import d, eps, m, t
 from icl_verify.theory.statement import Step
 from icl_verify.verify import Referee
-from icl_verify.verify.finding import Family, ProofStep, Witness
+from icl_verify.verify.results.finding import Family, ProofStep, Witness
 
 STATEMENTS = {each.label: each for each in statements("he-xing")}
 STATEMENTS |= {

@@ -11,17 +11,8 @@ from sympy import Rational, sqrt
 
 from icl_verify.theory import AtMost, find
 from icl_verify.theory.expressions import unfold
-from icl_verify.theory.positional.geometry import Phi
-from icl_verify.theory.positional.symbols import (
-    C_PE,
-    D,
-    d,
-    eps,
-    m,
-    parameter_distance,
-    r,
-    t,
-)
+from icl_verify.theory.papers.he_xing.geometry import Phi
+from icl_verify.theory.papers.he_xing.symbols import C_PE, D, d, eps, m, parameter_distance, r, t
 from icl_verify.verify import Referee
 from icl_verify.verify.render.data import to_json
 from icl_verify.verify.render.terminal import render

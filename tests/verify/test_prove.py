@@ -19,9 +19,9 @@ from sympy import (
 )
 from sympy.core.relational import Le, Lt
 
-from icl_verify.verify import prove
-from icl_verify.verify.prove import calculus
-from icl_verify.verify.prove.deadline import within
+from icl_verify.verify.exact import prove
+from icl_verify.verify.exact.prove import calculus
+from icl_verify.verify.exact.prove.deadline import within
 
 x, y = symbols("x y", real=True)
 a, b, c = symbols("a b c", positive=True)

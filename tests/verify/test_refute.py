@@ -23,10 +23,10 @@ from sympy import (
 )
 
 from icl_verify.theory import AtLeast, AtMost, AtMostOrder, Equal
-from icl_verify.verify import prove, refute
-from icl_verify.verify.arithmetic import SingularValue, approximate, enclose, surely
-from icl_verify.verify.refute.families import PARAMETER
-from icl_verify.verify.symbolic import judge_claim
+from icl_verify.verify.exact import prove, refute
+from icl_verify.verify.exact.refute.families import PARAMETER
+from icl_verify.verify.exact.symbolic import judge_claim
+from icl_verify.verify.numeric.arithmetic import SingularValue, approximate, enclose, surely
 
 x, y = symbols("x y", real=True)
 a, b, c = symbols("a b c", positive=True)

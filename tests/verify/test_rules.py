@@ -1,8 +1,8 @@
 import pytest
 
 from icl_verify.verify import Basis, Finding, Role, Verdict
-from icl_verify.verify.finding import Mark
-from icl_verify.verify.rules import Trial, decide, settle
+from icl_verify.verify.results.finding import Mark
+from icl_verify.verify.results.rules import Trial, decide, settle
 
 
 def finding(words, **fields):

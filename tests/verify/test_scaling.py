@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from icl_verify.verify import effects
-from icl_verify.verify.estimates import Estimate
-from icl_verify.verify.finding import Mark
-from icl_verify.verify.rules import settle
-from icl_verify.verify.scaling import Rate, rate_trial
+from icl_verify.verify.measured import effects
+from icl_verify.verify.measured.estimates import Estimate
+from icl_verify.verify.measured.scaling import Rate, rate_trial
+from icl_verify.verify.results.finding import Mark
+from icl_verify.verify.results.rules import settle
 
 X = np.logspace(1, 3, 8)
 

@@ -10,10 +10,10 @@ from sympy import Rational, log, sqrt
 from variants import also, bound, putting, times
 
 from icl_verify.theory import AtMost, AtMostOrder, Equal, SameOrder, statements
-from icl_verify.theory.single_index import symbols as s
-from icl_verify.theory.single_index.symbols import N_2, T_1, N, N_star, P, T, d, m, r
+from icl_verify.theory.papers.song import symbols as s
+from icl_verify.theory.papers.song.symbols import N_2, T_1, N, N_star, P, T, d, m, r
 from icl_verify.verify import Referee
-from icl_verify.verify.finding import Exponent, Family
+from icl_verify.verify.results.finding import Exponent, Family
 
 STATEMENTS = {each.label: each for each in statements("song")}
 STATEMENTS |= {

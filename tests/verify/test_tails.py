@@ -6,8 +6,8 @@ from scipy import stats
 from sympy import exp, symbols
 
 from icl_verify.theory import AtMost, Statement
-from icl_verify.verify.rules import settle
-from icl_verify.verify.tails import clopper_pearson, count_trial, tail_trial
+from icl_verify.verify.measured.tails import clopper_pearson, count_trial, tail_trial
+from icl_verify.verify.results.rules import settle
 
 x, k = symbols("x k", positive=True)
 CHERNOFF = Statement(

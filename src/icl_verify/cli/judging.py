@@ -10,7 +10,7 @@ from icl_verify.cli import common, completion
 from icl_verify.cli.common import Status
 from icl_verify.cli.output import Output, with_output
 from icl_verify.settings import split_assignments
-from icl_verify.simulate.store import default_folder
+from icl_verify.simulate.execution.store import default_folder
 
 if TYPE_CHECKING:
     from icl_verify.theory.statement import Paper
@@ -85,8 +85,8 @@ def judge_all(paper: str | None, baseline: Path | None, output: Output, **option
     Some are false as printed, so the exit status is 1 unless --baseline is given.
     """
     from icl_verify.theory import statements
-    from icl_verify.verify.baseline import compare, read_baseline
     from icl_verify.verify.render.overview import describe_comparison
+    from icl_verify.verify.results.baseline import compare, read_baseline
 
     saved = read_baseline(baseline) if baseline else None
     only = statements(paper)[0].paper if paper else None

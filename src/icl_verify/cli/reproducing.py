@@ -12,7 +12,7 @@ from icl_verify.errors import InputError
 from icl_verify.settings import split_assignments
 
 if TYPE_CHECKING:
-    from icl_verify.simulate.runs import ModelName
+    from icl_verify.simulate.papers.he_xing.runs import ModelName
 
 
 @click.command()
@@ -68,12 +68,12 @@ def reproduce(
     if html:
         files.require_writable(html)
 
-    from icl_verify.simulate.store import Store, default_folder
-    from icl_verify.simulate.sweep import Sweeper
-    from icl_verify.verify.positional import reproduction
-    from icl_verify.verify.render.exhibit import render_exhibit
+    from icl_verify.simulate.execution.store import Store, default_folder
+    from icl_verify.simulate.execution.sweeper import Sweeper
+    from icl_verify.verify.papers.he_xing import reproduction
     from icl_verify.verify.render.figure import draw
-    from icl_verify.verify.render.html import exhibit_page
+    from icl_verify.verify.render.html import reproduction_page
+    from icl_verify.verify.render.reproduction import render_reproduction
     from icl_verify.verify.render.rows import to_csv
 
     sweeper = Sweeper(
@@ -88,12 +88,12 @@ def reproduce(
     exhibit = reproduction.reproduce(
         name, model=model, preset=preset, seed=seed, given=given, sweeper=sweeper
     )
-    common.show(render_exhibit(exhibit))
+    common.show(render_reproduction(exhibit))
     files.make_folder(out)
     for suffix, content in {"csv": to_csv(exhibit.rows).encode(), **draw(exhibit)}.items():
         files.write_file(out / f"{stem}.{suffix}", content)
     if html:
         words = ["icl-verify", "reproduce", name, "--model", model, "--preset", preset]
         words += ["--seed", str(seed), *(word for each in assignments for word in ("--set", each))]
-        files.write_file(html, exhibit_page(exhibit, shlex.join(words)))
+        files.write_file(html, reproduction_page(exhibit, shlex.join(words)))
     click.echo(f"\nWrote {out / stem}.csv, .png and .pdf")

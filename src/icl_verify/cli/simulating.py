@@ -43,12 +43,12 @@ def simulate(
     if csv_file and not to_stdout:
         files.require_writable(csv_file)
 
-    from icl_verify.simulate.lab import Lab
+    from icl_verify.simulate.execution.runner import Runner
     from icl_verify.simulate.tables import MEASUREMENTS, measure
     from icl_verify.verify.render.rows import render_rows, to_csv
 
     chosen = MEASUREMENTS[measurement]
-    rows = measure(chosen, given, Lab(device, common.track), seed)
+    rows = measure(chosen, given, Runner(device, common.track), seed)
     if to_stdout:
         click.echo(to_csv(rows), nl=False)
         return

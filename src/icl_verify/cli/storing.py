@@ -7,7 +7,7 @@ import click
 from icl_verify import files
 from icl_verify.cli import common
 from icl_verify.errors import InputError
-from icl_verify.simulate.store import Entry, Store, default_folder
+from icl_verify.simulate.execution.store import Entry, Store, default_folder
 
 
 @click.group()

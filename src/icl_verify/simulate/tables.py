@@ -10,19 +10,19 @@ import numpy as np
 
 from icl_verify.errors import InputError
 from icl_verify.settings import Number, Schema, Settings, Word, read_settings
-from icl_verify.simulate.centre import Centre
-from icl_verify.simulate.gap import TrainedGap
-from icl_verify.simulate.lab import Lab
-from icl_verify.simulate.models.weights import ENCODINGS
-from icl_verify.simulate.rademacher.linear import LinearComplexity
-from icl_verify.simulate.rademacher.transformer import TransformerComplexity
-from icl_verify.simulate.randomness import DESIGNS
-from icl_verify.simulate.single_index.baselines import Baseline
-from icl_verify.simulate.single_index.exam import Exam
-from icl_verify.simulate.single_index.ideal import IdealAttention
-from icl_verify.simulate.single_index.pretraining import STAGE_ONES, Pretraining
-from icl_verify.simulate.single_index.tasks import Family
-from icl_verify.simulate.spectra import ContextSpectrum
+from icl_verify.simulate.common.randomness import DESIGNS
+from icl_verify.simulate.common.spectra import ContextSpectrum
+from icl_verify.simulate.execution.runner import Runner
+from icl_verify.simulate.papers.he_xing.centre import Centre
+from icl_verify.simulate.papers.he_xing.gap import TrainedGap
+from icl_verify.simulate.papers.he_xing.linear_class import LinearComplexity
+from icl_verify.simulate.papers.he_xing.models.weights import ENCODINGS
+from icl_verify.simulate.papers.he_xing.transformer_class import TransformerComplexity
+from icl_verify.simulate.papers.song.baselines import Baseline
+from icl_verify.simulate.papers.song.holdout import Holdout
+from icl_verify.simulate.papers.song.ideal import IdealAttention
+from icl_verify.simulate.papers.song.pretraining import STAGE_ONES, Pretraining
+from icl_verify.simulate.papers.song.tasks import Family
 
 Row = dict[str, Any]
 
@@ -39,7 +39,7 @@ class Measurement:
     """`parameters` has each setting's kind and default values; `rows` measures one combination."""
 
     parameters: Mapping[str, tuple[Number | Word, tuple[Any, ...]]]
-    rows: Callable[[Lab, Row, Settings, int], Iterator[Row]]
+    rows: Callable[[Runner, Row, Settings, int], Iterator[Row]]
     together: tuple[str, ...] = ()  # settings whose values are all measured in one run
 
     @property
@@ -47,8 +47,8 @@ class Measurement:
         return {name: kind for name, (kind, _) in self.parameters.items()}
 
 
-def _gap_rows(lab: Lab, chosen: Row, settings: Settings, seed: int) -> Iterator[Row]:
-    result = lab.run(TrainedGap(**chosen, eps=settings["eps"], seed=seed))
+def _gap_rows(runner: Runner, chosen: Row, settings: Settings, seed: int) -> Iterator[Row]:
+    result = runner.run(TrainedGap(**chosen, eps=settings["eps"], seed=seed))
     for (column, eps), repeat in itertools.product(
         enumerate(settings["eps"]), range(chosen["seeds"])
     ):
@@ -57,7 +57,7 @@ def _gap_rows(lab: Lab, chosen: Row, settings: Settings, seed: int) -> Iterator[
         yield chosen | {"eps": eps, "seed": repeat} | losses
 
 
-def _linear_rows(lab: Lab, chosen: Row, settings: Settings, seed: int) -> Iterator[Row]:
+def _linear_rows(runner: Runner, chosen: Row, settings: Settings, seed: int) -> Iterator[Row]:
     on_context = chosen["attack"] == "context"
     experiment = LinearComplexity(
         **{name: chosen[name] for name in ("m", "t", "r", "d", "of", "contexts", "seeds")},
@@ -67,11 +67,11 @@ def _linear_rows(lab: Lab, chosen: Row, settings: Settings, seed: int) -> Iterat
         draws=32 if chosen["of"] == "function" else 4,
         seed=seed,
     )
-    for repeat, values in enumerate(lab.run(experiment)["complexity"]):
+    for repeat, values in enumerate(runner.run(experiment)["complexity"]):
         yield chosen | {"seed": repeat, "complexity": values.mean()}
 
 
-def _transformer_rows(lab: Lab, chosen: Row, settings: Settings, seed: int) -> Iterator[Row]:
+def _transformer_rows(runner: Runner, chosen: Row, settings: Settings, seed: int) -> Iterator[Row]:
     if chosen["eps"] and chosen["of"] == "function":
         raise InputError("The attack acts on the transformer's loss. Add --set of=loss.")
     rotary, trainable = (chosen["encoding"] == name for name in ("rotary", "trainable"))
@@ -81,13 +81,13 @@ def _transformer_rows(lab: Lab, chosen: Row, settings: Settings, seed: int) -> I
         position_radius=chosen["B_P"] if trainable else 0.0,
         shared_context=chosen["context"] == "shared",
     )
-    for repeat, value in enumerate(lab.run(experiment)["complexity"]):
+    for repeat, value in enumerate(runner.run(experiment)["complexity"]):
         yield chosen | {"seed": repeat, "complexity": value}
 
 
-def _spectrum_rows(lab: Lab, chosen: Row, settings: Settings, seed: int) -> Iterator[Row]:
+def _spectrum_rows(runner: Runner, chosen: Row, settings: Settings, seed: int) -> Iterator[Row]:
     sizes = {name: chosen[name] for name in ("t", "d", "design", "contexts")}
-    clean = lab.run(ContextSpectrum(**sizes, seed=seed))["sigma_min"]
+    clean = runner.run(ContextSpectrum(**sizes, seed=seed))["sigma_min"]
     values = np.maximum(clean - chosen["eps"], 0)
     edge = math.sqrt(chosen["t"]) - math.sqrt(chosen["d"]) - chosen["eps"]
     low, median, high = np.quantile(values, [0.05, 0.5, 0.95])
@@ -102,18 +102,22 @@ def _spectrum_rows(lab: Lab, chosen: Row, settings: Settings, seed: int) -> Iter
     }
 
 
-def _single_index_rows(lab: Lab, chosen: Row, settings: Settings, seed: int) -> Iterator[Row]:
+def _single_index_rows(runner: Runner, chosen: Row, settings: Settings, seed: int) -> Iterator[Row]:
     family = Family(**{name: chosen[name] for name in ("r", "P", "d", "tau")})
     lengths, learner = tuple(sorted(settings["N_star"])), chosen["learner"]
     for repeat in range(chosen["seeds"]):
-        exam = Exam(family=family, lengths=lengths, seed=seed, repeat=repeat)
+        holdout = Holdout(family=family, lengths=lengths, seed=seed, repeat=repeat)
         if learner == "transformer":
             names = ("m", "stage_one", "T1", "N1", "T2", "N2", "contexts", "ridge")
-            runs = [lab.run(Pretraining(exam=exam, **{name: chosen[name] for name in names}))]
+            runs = [
+                runner.run(Pretraining(holdout=holdout, **{name: chosen[name] for name in names}))
+            ]
         elif learner == "ideal":
-            runs = [lab.run(IdealAttention(exam=exam))]
+            runs = [runner.run(IdealAttention(holdout=holdout))]
         else:
-            runs = [lab.run(Baseline(learner=learner, exam=exam, length=n)) for n in lengths]
+            runs = [
+                runner.run(Baseline(learner=learner, holdout=holdout, length=n)) for n in lengths
+            ]
         excess, error = (
             np.concatenate([run[name] for run in runs]) for name in ("excess", "error")
         )
@@ -208,7 +212,9 @@ MEASUREMENTS = {
 }
 
 
-def measure(measurement: Measurement, given: Mapping[str, str], lab: Lab, seed: int) -> list[Row]:
+def measure(
+    measurement: Measurement, given: Mapping[str, str], runner: Runner, seed: int
+) -> list[Row]:
     settings = {name: default for name, (_, default) in measurement.parameters.items()}
     settings |= read_settings(given, measurement.schema)
     swept = {name: values for name, values in settings.items() if name not in measurement.together}
@@ -219,6 +225,6 @@ def measure(measurement: Measurement, given: Mapping[str, str], lab: Lab, seed: 
     ]
     return [
         row
-        for chosen in lab.track(combinations, "Simulating")
-        for row in measurement.rows(lab, chosen, settings, seed)
+        for chosen in runner.track(combinations, "Simulating")
+        for row in measurement.rows(runner, chosen, settings, seed)
     ]

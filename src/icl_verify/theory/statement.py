@@ -8,8 +8,11 @@ from sympy import Basic, Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
 from icl_verify.errors import InputError
+from icl_verify.notebook import VIEWS
 from icl_verify.theory.claims import Claim, InWords
 from icl_verify.theory.expressions import additive_terms, unfold
+
+MAIN = "the claim"  # the name of a statement's first conclusion
 
 
 def capitalised(text: str) -> str:
@@ -23,15 +26,19 @@ class Notation(NamedTuple):
     meaning: str
     text: str | None = None
     latex: str | None = None
+    is_quantity: bool = False  # measured, so it never stands for just any number
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Paper:
+    """With `keeps_bare_labels`, its labels need no key even where another paper has them too."""
+
     key: str
     authors: str
     title: str
     reference: str
     notation: Mapping[Symbol, Notation]  # in the order that factors of a product are written
+    keeps_bare_labels: bool = False
 
 
 class Glossary(dict[Symbol, Notation]):
@@ -50,7 +57,9 @@ class Glossary(dict[Symbol, Notation]):
 
     def quantity(self, name: str, latex: str, meaning: str) -> Symbol:
         """Something that is measured, not chosen. Its name is how it prints."""
-        return self.symbol(name, meaning, latex=latex, real=True)
+        symbol = Symbol(name, real=True)
+        self[symbol] = Notation(meaning, latex=latex, is_quantity=True)
+        return symbol
 
 
 @dataclass(frozen=True)
@@ -123,9 +132,7 @@ class Statement:
         return f"<Statement {self.label}: {self.title}>"
 
     def _repr_latex_(self) -> str | None:
-        from icl_verify.theory.latex import for_notebook
-
-        return for_notebook(self)
+        return VIEWS["statement"](self)
 
     @property
     def kind(self) -> str:
@@ -137,6 +144,11 @@ class Statement:
     def name(self) -> str:
         """The label as it starts a sentence."""
         return capitalised(self.label) if self.paper else f'"{self.label}"'
+
+    @property
+    def full_label(self) -> str:
+        """With its paper's key, as in "song:theorem 1"."""
+        return f"{self.paper.key}:{self.label}" if self.paper else self.label
 
     @property
     def formula(self) -> Claim:
@@ -165,8 +177,11 @@ class Statement:
 
     @property
     def claims(self) -> dict[str, Claim]:
-        """Every conclusion, by name."""
-        return {"the claim": self.formula, **self.also}
+        """Every conclusion that is a formula, by name."""
+        named = {MAIN: self.claim} if isinstance(self.claim, Claim) else {}
+        for name, claim in self.also.items():
+            named[f"also: {name}" if name == MAIN else name] = claim
+        return named
 
     @property
     def symbols(self) -> set[Symbol]:

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from icl_verify.settings import TIME_LIMIT, Settings
 from icl_verify.theory.statement import Statement
-from icl_verify.verify.finding import Caveat, Finding, Method, Table
-from icl_verify.verify.rules import Trial
+from icl_verify.verify.results.finding import Caveat, Finding, Method, Table
+from icl_verify.verify.results.rules import Trial
 
 if TYPE_CHECKING:
-    from icl_verify.simulate.lab import Lab
-    from icl_verify.simulate.sweep import Sweeper
+    from icl_verify.simulate.execution.runner import Runner
+    from icl_verify.simulate.execution.sweeper import Sweeper
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,20 +32,25 @@ class Setup:
     time_limit: float = TIME_LIMIT
 
     @cached_property
-    def lab(self) -> "Lab":
+    def runner(self) -> "Runner":
         """Made on first use, so that a check which needs no torch does not wait for it."""
-        from icl_verify.simulate.lab import Lab
+        from icl_verify.simulate.execution.runner import Runner
 
-        return Lab(self.device, self.track)
+        return Runner(self.device, self.track)
+
+    @property
+    def lab(self) -> "Runner":
+        """The runner's public name."""
+        return self.runner
 
     @cached_property
     def sweeper(self) -> "Sweeper":
         """For runs that are long enough to be stored and spread over processes."""
-        from icl_verify.simulate.store import Store
-        from icl_verify.simulate.sweep import Sweeper
+        from icl_verify.simulate.execution.store import Store
+        from icl_verify.simulate.execution.sweeper import Sweeper
 
         return Sweeper(
-            device=self.lab.device.type,
+            device=self.runner.device.type,
             store=Store(self.store) if self.store else None,
             fresh=self.fresh,
             jobs=self.jobs,
@@ -55,7 +60,7 @@ class Setup:
 
     @property
     def device_used(self) -> str:
-        return self.lab.device.type if "lab" in vars(self) else "cpu"
+        return self.runner.device.type if "runner" in vars(self) else "cpu"
 
 
 Evidence = Iterable[Finding | Trial | Caveat | Method | Table]

@@ -14,10 +14,11 @@ from icl_verify.settings import DEVICES, PRESETS, TIME_LIMIT, Number, Word, read
 from icl_verify.theory.catalog import find, statements
 from icl_verify.theory.claims import Claim
 from icl_verify.theory.statement import Statement
-from icl_verify.theory.summary import summarise
-from icl_verify.verify import positional, single_index
+from icl_verify.theory.typeset.summary import summarise
 from icl_verify.verify.check import Check, Evidence, Setup
-from icl_verify.verify.finding import (
+from icl_verify.verify.papers import he_xing as positional
+from icl_verify.verify.papers import song as single_index
+from icl_verify.verify.results.finding import (
     Caveat,
     Finding,
     Mark,
@@ -28,8 +29,8 @@ from icl_verify.verify.finding import (
     Table,
     Verdict,
 )
-from icl_verify.verify.headline import headline
-from icl_verify.verify.rules import (
+from icl_verify.verify.results.headline import headline
+from icl_verify.verify.results.rules import (
     Trial,
     decide,
     is_loose,
@@ -86,7 +87,7 @@ class Referee:
             time_limit=Number(0.01, 1e6).parse("The time limit", str(time_limit)),
         )
         if self._common.device == "cuda":
-            _ = self._common.lab  # a missing GPU is reported before any work is done
+            _ = self._common.runner  # a missing GPU is reported before any work is done
         self._setups: dict[str, Setup] = {}
         self._reports: dict[Statement, Report] = {}
 
@@ -200,7 +201,7 @@ class Referee:
                 )
             yield each
         if statement.proof:
-            from icl_verify.verify.chain import check_proof  # slow to import
+            from icl_verify.verify.exact.chain import check_proof  # slow to import
 
             yield from check_proof(statement, self.judge)
 
@@ -261,7 +262,7 @@ def _repair(report: Report) -> list[str]:
 def _check_for(statement: Statement) -> Check:
     paper = _PAPERS.get(statement.paper.key) if statement.paper else None
     if paper is None and isinstance(statement.claim, Claim):
-        from icl_verify.verify.own.formulas import check_formula  # slow to import
+        from icl_verify.verify.exact.formulas import check_formula  # slow to import
 
         return check_formula
     if paper is None or statement.label not in paper.CHECKS:

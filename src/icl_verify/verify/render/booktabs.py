@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from icl_verify.theory.escaping import escape
-from icl_verify.verify.finding import Report
+from icl_verify.theory.typeset.escaping import escape
 from icl_verify.verify.render.listings import Listing, by_subject, exponents
 from icl_verify.verify.render.outline import verdict_listing
+from icl_verify.verify.results.finding import Report
 
 # Each column of words takes this share of the line. Numbers take what they need.
 _SHARES = {"statement": 0.24, "subject": 0.29, "basis": 0.195, "exponent in": 0.24, "verdict": 0.17}

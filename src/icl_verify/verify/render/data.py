@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from typing import Any
 
-from icl_verify.verify.finding import FORMAT, Finding, Report
+from icl_verify.verify.results.finding import FORMAT, Finding, Report
 
 
 def to_data(item: Any) -> Any:

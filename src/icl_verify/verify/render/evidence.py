@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from icl_verify.verify.finding import Finding, Role, Verdict
 from icl_verify.verify.render import listings
 from icl_verify.verify.render.parts import bullets, coloured, labelled, listed, section, table
 from icl_verify.verify.render.terminal_plot import TerminalPlot
+from icl_verify.verify.results.finding import Finding, Role, Verdict
 
 _CURVES_SHOWN = 3
 

@@ -9,14 +9,14 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 from matplotlib.figure import Figure
 
-from icl_verify.theory.summary import Summary
-from icl_verify.verify.exhibit import Exhibit
-from icl_verify.verify.finding import Report
+from icl_verify.theory.typeset.summary import Summary
 from icl_verify.verify.render import listings, outline
-from icl_verify.verify.render.exhibit import side_by_side
 from icl_verify.verify.render.figure import figure_of
 from icl_verify.verify.render.mathml import to_mathml
 from icl_verify.verify.render.plots import encoded, plot
+from icl_verify.verify.render.reproduction import side_by_side
+from icl_verify.verify.results.finding import Report
+from icl_verify.verify.results.reproduction import Reproduction
 
 
 def to_html(reports: Sequence[Report]) -> str:
@@ -39,15 +39,15 @@ def to_fragment(reports: Sequence[Report]) -> str:
     )
 
 
-def exhibit_page(exhibit: Exhibit, command: str) -> str:
+def reproduction_page(reproduction: Reproduction, command: str) -> str:
     body = _render(
-        "exhibit.html",
-        exhibit=exhibit,
-        picture=_picture(figure_of(exhibit), exhibit.title, 0),
-        figures=side_by_side(exhibit.x_name, exhibit.curves),
+        "reproduction.html",
+        reproduction=reproduction,
+        picture=_picture(figure_of(reproduction), reproduction.title, 0),
+        figures=side_by_side(reproduction.x_name, reproduction.curves),
         command=command,
     )
-    return _render("page.html", title=exhibit.title, body=Markup(body))
+    return _render("page.html", title=reproduction.title, body=Markup(body))
 
 
 @cache

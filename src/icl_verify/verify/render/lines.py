@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from icl_verify.verify.finding import Exponent
+from icl_verify.verify.results.finding import Exponent
 
 if TYPE_CHECKING:
-    from icl_verify.verify.estimates import Array
+    from icl_verify.verify.measured.estimates import Array
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeVar
 
 from icl_verify.theory.statement import capitalised
-from icl_verify.verify.finding import (
+from icl_verify.verify.results.finding import (
     Effect,
     Exponent,
     Family,

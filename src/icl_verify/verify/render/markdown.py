@@ -7,10 +7,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from icl_verify.theory.statement import Paper, capitalised
-from icl_verify.theory.summary import Summary
-from icl_verify.verify.finding import Family, Finding, Mark, ProofStep, Report, Role, Table, Verdict
+from icl_verify.theory.typeset.summary import Summary
 from icl_verify.verify.render.listings import Listing, of_table, verdict_outcome
 from icl_verify.verify.render.outline import tally, verdict_listing
+from icl_verify.verify.results.finding import (
+    Family,
+    Finding,
+    Mark,
+    ProofStep,
+    Report,
+    Role,
+    Table,
+    Verdict,
+)
 
 _WIDTH = 100
 

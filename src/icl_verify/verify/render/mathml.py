@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 from latex2mathml.converter import convert_to_element
 from markupsafe import Markup, escape
 
-from icl_verify.theory.line_breaks import broken
+from icl_verify.theory.typeset.line_breaks import broken
 
 # A saved report may have been edited, so only what is plain mathematics gets through.
 _TAGS = {"math", "mrow", "mi", "mn", "mo", "mtext", "mspace", "mfrac", "msqrt", "mroot", "mstyle"}

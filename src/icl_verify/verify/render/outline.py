@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from icl_verify.theory.statement import capitalised
-from icl_verify.verify.finding import Report, Support
 from icl_verify.verify.render.listings import Listing, verdict_outcome
+from icl_verify.verify.results.finding import Report, Support
 
 
 def verdict_listing(reports: Sequence[Report]) -> Listing:

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from rich.console import Group
 from rich.text import Text
 
-from icl_verify.verify.baseline import Comparison
-from icl_verify.verify.finding import Report, Verdict
 from icl_verify.verify.render.listings import verdict_outcome
 from icl_verify.verify.render.outline import tally
 from icl_verify.verify.render.parts import bullets, section, table, verdict_text
+from icl_verify.verify.results.baseline import Comparison
+from icl_verify.verify.results.finding import Report, Verdict
 
 
 def render_overview(reports: Sequence[Report]) -> Group:

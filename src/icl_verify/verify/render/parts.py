@@ -9,9 +9,9 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from icl_verify.theory.summary import Summary
-from icl_verify.verify.finding import Mark, Verdict
+from icl_verify.theory.typeset.summary import Summary
 from icl_verify.verify.render.listings import Listing, Outcome, verdict_outcome
+from icl_verify.verify.results.finding import Mark, Verdict
 
 COLOURS = {Verdict.PASS: "green", Verdict.FAIL: "red", Verdict.INCONCLUSIVE: "yellow", None: "dim"}
 

@@ -2,7 +2,7 @@
 
 import math
 
-from icl_verify.verify.finding import Exponent, Finding
+from icl_verify.verify.results.finding import Exponent, Finding
 
 
 def explain(finding: Finding) -> str:

@@ -12,9 +12,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from icl_verify.verify.finding import Exponent, Finding, Report
 from icl_verify.verify.render.lines import Lines
 from icl_verify.verify.render.listings import curves, name_of, outcome
+from icl_verify.verify.results.finding import Exponent, Finding, Report
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Shapes differ too.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")

@@ -6,11 +6,12 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from icl_verify.theory.evaluation import Evaluation
-from icl_verify.theory.solving import Solution
+from icl_verify.theory.maths.evaluation import Evaluation
+from icl_verify.theory.maths.exponents import rates
+from icl_verify.theory.maths.solving import Solution
 from icl_verify.theory.statement import Statement
-from icl_verify.theory.summary import glossary, rates, summarise
-from icl_verify.theory.typeset import as_text
+from icl_verify.theory.typeset.formulas import as_text
+from icl_verify.theory.typeset.summary import glossary, summarise
 from icl_verify.verify.render.parts import bullets, labelled, section, statement_body, table
 
 

@@ -7,7 +7,6 @@ from rich.panel import Panel
 from rich.text import Text
 from rich.tree import Tree
 
-from icl_verify.verify.finding import Report
 from icl_verify.verify.render import listings, outline
 from icl_verify.verify.render.evidence import evidence_sections
 from icl_verify.verify.render.parts import (
@@ -18,6 +17,7 @@ from icl_verify.verify.render.parts import (
     statement_body,
     verdict_text,
 )
+from icl_verify.verify.results.finding import Report
 
 _LONGEST_TITLE = 74  # that fits in 80 columns; a long name gives way to the verdict
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 
-from icl_verify.verify.finding import Exponent, Finding
+from icl_verify.verify.results.finding import Exponent, Finding
 
 _WIDTH, _HEIGHT = 64, 12
 

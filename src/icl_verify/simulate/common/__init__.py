@@ -1,0 +1,1 @@
+"""What any paper's experiments may use: random laws, attacks and estimators."""

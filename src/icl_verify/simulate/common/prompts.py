@@ -1,0 +1,42 @@
+"""In-context linear regression prompts: x ~ N(0, I), y = mu.x, mu ~ N(0, I/d)."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Generator, Tensor
+
+from icl_verify.simulate.common.randomness import normal
+
+
+class Prompts(NamedTuple):
+    """Each token is (x, y). The last is the query, with 0 where its label would be."""
+
+    tokens: Tensor  # (repeats, m, t + 1, d + 1)
+    targets: Tensor  # (repeats, m)
+
+    def to(self, device: torch.device, dtype: torch.dtype | None = None) -> "Prompts":
+        return Prompts(self.tokens.to(device, dtype), self.targets.to(device, dtype))
+
+    def select(self, prompts: range) -> "Prompts":
+        chosen = slice(prompts.start, prompts.stop)
+        return Prompts(self.tokens[:, chosen], self.targets[:, chosen])
+
+
+def draw_prompts(
+    generators: Sequence[Generator], *, m: int, t: int, d: int, shared_context: bool = False
+) -> Prompts:
+    """m prompts of t examples for each repeat. With a shared context only the queries differ."""
+    tasks = 1 if shared_context else m
+    weights = normal(generators, d, 1, tasks) / d**0.5
+    context = normal(generators, d, t, tasks).expand(-1, -1, -1, m)
+    return as_prompts(weights, torch.cat([context, normal(generators, d, 1, m)], dim=2))
+
+
+def as_prompts(weights: Tensor, inputs: Tensor) -> Prompts:
+    """Labels inputs (repeats, d, t + 1, m) by weights (repeats, d, 1, m). The query is last."""
+    labels = (weights * inputs).sum(1, keepdim=True)
+    targets = labels[:, 0, -1].clone()
+    labels[:, 0, -1] = 0
+    # In memory the prompts stay on the last axis, the only one long enough to vectorise over.
+    return Prompts(torch.cat([inputs, labels], dim=1).permute(0, 3, 2, 1), targets)

@@ -1,0 +1,52 @@
+"""Singular values of random contexts."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from icl_verify.simulate.common.randomness import Design, isotropic, streams
+from icl_verify.simulate.execution.runner import Result, Runner, batches, collect
+
+
+def singular_values(matrices: Tensor) -> Tensor:
+    """Smallest first, one per column, so a wide matrix has zeros.
+
+    Goes through the Gram matrix in float64, which is much faster than an SVD for tall matrices.
+    """
+    matrices = matrices.double()
+    rows, columns = matrices.shape[-2:]
+    values: Tensor = torch.linalg.eigvalsh(matrices.mT @ matrices).clamp(min=0).sqrt()
+    values[..., : max(0, columns - rows)] = 0
+    return values
+
+
+def after_worst_attack(spectra: Tensor, eps: float) -> Tensor:
+    """The spectrum after the attack of Frobenius norm eps that lowers sigma_min the most.
+
+    That attack has rank one, and takes exactly eps off the smallest singular value.
+    """
+    attacked = spectra.clone()
+    attacked[..., 0] = (spectra[..., 0] - eps).clamp(min=0)
+    return attacked
+
+
+@dataclass(frozen=True, kw_only=True)
+class ContextSpectrum:
+    """Results, an entry per context: `sigma_min` and `sigma_max`."""
+
+    t: int
+    d: int = 5
+    design: Design = "gaussian"
+    contexts: int = 10_000
+    seed: int = 0
+
+    def run(self, runner: Runner) -> Result:
+        generators = streams([0], self.seed, "spectrum", self.t, self.d, self.design)
+
+        def extremes(count: int) -> dict[str, Tensor]:
+            (contexts,) = isotropic(self.design, generators, count, self.t, self.d)
+            spectra = singular_values(contexts.to(runner.device))
+            return {"sigma_min": spectra[:, 0], "sigma_max": spectra[:, -1]}
+
+        return collect(extremes(len(each)) for each in batches(self.contexts, self.t * self.d))

@@ -1,0 +1,1 @@
+"""The one runner of experiments, with its store and its workers."""

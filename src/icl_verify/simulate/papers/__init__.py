@@ -1,0 +1,1 @@
+"""One folder of experiments for each built-in paper."""

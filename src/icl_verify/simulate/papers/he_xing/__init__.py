@@ -1,0 +1,1 @@
+"""The models and experiments of He & Xing."""

@@ -1,0 +1,55 @@
+"""A transformer that has learned the task, to stand at the centre of a class of models."""
+
+from dataclasses import dataclass, replace
+
+import torch
+
+from icl_verify.simulate.common.prompts import draw_prompts
+from icl_verify.simulate.common.randomness import streams
+from icl_verify.simulate.execution.runner import Result, Runner, collect
+from icl_verify.simulate.papers.he_xing.gap import risk
+from icl_verify.simulate.papers.he_xing.models.low_rank import compress
+from icl_verify.simulate.papers.he_xing.models.one_layer import Transformer, initialise
+from icl_verify.simulate.papers.he_xing.training import Trainer
+
+_BATCH = 256
+_RATE = 1e-2
+_VALIDATION = 4000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Centre:
+    """One model with no trainable encoding, fed fresh prompts at each step so it cannot memorise.
+
+    Results: its weights by name, and `val_loss`.
+    """
+
+    d: int = 5
+    t: int = 32
+    width: int = 16
+    rotary: bool = False
+    steps: int = 600
+    seed: int = 0
+
+    def run(self, runner: Runner) -> Result:
+        generators, t, d = streams([0], self.seed, "centre"), self.t, self.d
+        start = initialise(
+            generators, d=d, t=t, width=self.width, encoding="rotary" if self.rotary else "none"
+        )
+        trainer = Trainer(start.to(runner.device))
+        for step in range(self.steps):
+            prompts = draw_prompts(generators, m=_BATCH, t=t, d=d).to(runner.device)
+            trainer.step(prompts, _RATE * (1 - step / self.steps))
+        validation = draw_prompts(generators, m=_VALIDATION, t=t, d=d).to(runner.device)
+        val_loss = risk(compress(trainer.model, t), validation)
+        return collect([{**trainer.model.weights(), "val_loss": val_loss}])
+
+    def model(self, runner: Runner) -> Transformer:
+        """The trained model in float64. Unless it is rotary, `query` is W_QK and `key` is I."""
+        weights = {name: torch.tensor(value) for name, value in runner.run(self).items()}
+        del weights["val_loss"]
+        model = Transformer(rotary=self.rotary, positions=None, **weights).to(runner.device)
+        if self.rotary:
+            return model
+        identity = torch.eye(self.width, device=runner.device, dtype=torch.float64)[None]
+        return replace(model, query=model.query @ model.key.mT, key=identity)

@@ -1,0 +1,133 @@
+"""Linear predictors around a context's least-squares solution.
+
+The class is x -> w.x with w = mu + a + b, where a lies in the ellipsoid a'(X'X)a <= r of one
+context X, and |b| <= ball. Everything is written in the eigenbasis of X'X.
+"""
+
+from dataclasses import astuple, dataclass
+from typing import Literal
+
+import torch
+from torch import Generator, Tensor
+
+from icl_verify.simulate.common.ascent import ascend
+from icl_verify.simulate.common.attack import direction
+from icl_verify.simulate.common.randomness import Design, isotropic, normal, signs, streams
+from icl_verify.simulate.common.spectra import after_worst_attack, singular_values
+from icl_verify.simulate.execution.runner import Result, Runner, batches, collect
+
+_ASCENT_STARTS = 4
+_ASCENT_STEPS = 20
+
+
+def function_supremum(axes: Tensor, ball: float, queries: Tensor, sigma: Tensor) -> Tensor:
+    """The exact supremum of mean(sigma_j (a + b).x_j), (..., draws).
+
+    axes (..., d) are the ellipsoid's semi-axes; queries (..., m, d); sigma (..., draws, m).
+    """
+    mean = sigma @ queries / queries.shape[-2]
+    value: Tensor = (mean * axes[..., None, :]).norm(dim=-1) + ball * mean.norm(dim=-1)
+    # An unbounded ellipsoid has an infinite supremum, even where a coordinate of the mean is 0.
+    return torch.where(axes.isinf().any(-1, keepdim=True), torch.inf, value)
+
+
+def per_query_supremum(axes: Tensor, ball: float, queries: Tensor) -> Tensor:
+    """The supremum when every query may pick its own w. The signs then drop out."""
+    reach: Tensor = (queries * axes[..., None, :]).norm(dim=-1) + ball * queries.norm(dim=-1)
+    return reach.mean(-1)
+
+
+def attacked_loss_supremum(
+    axes: Tensor, ball: float, queries: Tensor, sigma: Tensor, mu: Tensor, eps: float, start: Tensor
+) -> Tensor:
+    """A lower estimate of sup mean(sigma_j (|w.x_j - y_j| + eps |w|)^2), (..., draws).
+
+    That is the exact loss under the worst attack on the query. mu (..., d) gives the labels;
+    start (..., draws, starts, d) holds unit vectors. The value at w = mu, whose mean over the signs
+    is zero, is subtracted to cut the noise.
+    """
+    axes, mu = axes[..., None, None, :], mu[..., None, None, :]
+
+    def objective(points: list[Tensor]) -> Tensor:
+        shift = axes * points[0] + ball * points[1]
+        errors = (shift.flatten(-3, -2) @ queries.mT).unflatten(-2, shift.shape[-3:-1]).abs()
+        losses = (errors + eps * (mu + shift).norm(dim=-1, keepdim=True)).square()
+        gains: Tensor = losses - (eps * mu.norm(dim=-1, keepdim=True)).square()
+        return (sigma[..., None, :] * gains).mean(-1)
+
+    return ascend(objective, [start, start], _ASCENT_STEPS).amax(-1).clamp(min=0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LinearComplexity:
+    """Result: `complexity`, (seeds, contexts), each averaged over `draws` of the signs.
+
+    `of` picks the class: the functions (exact), their attacked loss (by ascent), or functions that
+    may change from query to query (exact; a control, since it cannot fall with m).
+    `context_attack` takes that much off sigma_min. `query_attack` pushes each query outward by that
+    much; for the loss class it is the radius of the attack inside the loss.
+
+    The loss class also gives, for each context, the `function` complexity, and upper bounds on the
+    `output`, the `label` and the `lipschitz` constant in x.
+    """
+
+    m: int
+    t: int
+    r: float = 1.0
+    d: int = 5
+    ball: float = 0.0
+    context_attack: float = 0.0
+    query_attack: float = 0.0
+    of: Literal["function", "loss", "per-query"] = "function"
+    design: Design = "gaussian"
+    contexts: int = 40
+    draws: int = 32
+    seeds: int = 12
+    seed: int = 0
+
+    def run(self, runner: Runner) -> Result:
+        # Each point has its own draws, whatever the number of seeds.
+        name = (self.seed, "linear", *astuple(self)[:-2])
+        generators = streams(range(self.seeds), *name)
+        size = self.t * self.d + self.m * (self.d + _ASCENT_STARTS * self.draws)
+        flat = collect(
+            self._measure([generator], len(batch), runner.device)
+            for generator in generators
+            for batch in batches(self.contexts, size)
+        )
+        return {name: values.reshape(self.seeds, self.contexts) for name, values in flat.items()}
+
+    def _measure(
+        self, generator: list[Generator], count: int, device: torch.device
+    ) -> dict[str, Tensor]:
+        (context,) = isotropic(self.design, generator, count, self.t, self.d).to(device)
+        (queries,) = isotropic(self.design, generator, count, self.m, self.d).to(device)
+        (sigma,) = signs(generator, count, self.draws, self.m).to(device)
+        if self.design != "gaussian":  # Gaussian queries look the same in every basis
+            queries = queries @ torch.linalg.eigh(context.mT @ context).eigenvectors
+        spectra = after_worst_attack(singular_values(context), self.context_attack)
+        axes = (self.r**0.5 / spectra).float()
+        if self.of == "loss":
+            return self._loss_class(generator, axes, queries, sigma)
+        queries = queries + self.query_attack * direction(queries, (-1,))
+        if self.of == "per-query":
+            return {"complexity": per_query_supremum(axes, self.ball, queries)}
+        return {"complexity": function_supremum(axes, self.ball, queries, sigma).mean(-1)}
+
+    def _loss_class(
+        self, generator: list[Generator], axes: Tensor, queries: Tensor, sigma: Tensor
+    ) -> dict[str, Tensor]:
+        count, eps = len(axes), self.query_attack
+        (mu,) = normal(generator, count, self.d).to(axes.device) / self.d**0.5
+        (start,) = normal(generator, count, self.draws, _ASCENT_STARTS, self.d).to(axes.device)
+        found = attacked_loss_supremum(
+            axes, self.ball, queries, sigma, mu, eps, direction(start, (-1,))
+        )
+        longest_weight = mu.norm(dim=-1) + axes.amax(-1) + self.ball
+        return {
+            "complexity": found.mean(-1),
+            "function": function_supremum(axes, self.ball, queries, sigma).mean(-1),
+            "output": longest_weight * (queries.norm(dim=-1).amax(-1) + eps),
+            "label": (queries @ mu[..., None]).abs().amax((-2, -1)),
+            "lipschitz": longest_weight,
+        }

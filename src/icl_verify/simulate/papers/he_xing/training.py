@@ -1,0 +1,98 @@
+"""Full-batch Adam on the squared error at the query, for several models at once."""
+
+from collections.abc import Callable
+from typing import Generic, TypeVar, cast
+
+import torch
+from torch import Tensor
+from torch.optim.adam import adam
+
+from icl_verify.simulate.common.attack import Predictor
+from icl_verify.simulate.common.prompts import Prompts
+from icl_verify.simulate.papers.he_xing.models import block, low_rank, low_rank_block, one_layer
+from icl_verify.simulate.papers.he_xing.models.products import Product, product, training_product
+
+Model = one_layer.Transformer | block.Block
+_Model = TypeVar("_Model", bound=Model)
+
+# Leaves each weight's gradient in its .grad, and returns each model's loss.
+Backward = Callable[[Model, Prompts], Tensor]
+
+# Their gradients are written over by `training_product`. The others add up, and must be cleared.
+_LARGE = frozenset({"query", "key", "value", "mix", "up", "down"})
+
+
+def mean_squared_error(predictions: Tensor, targets: Tensor) -> Tensor:
+    return (predictions - targets).square().mean(-1)
+
+
+def predictor(model: Model, t: int, times: Product = product) -> Predictor:
+    """The model's low-rank form, for prompts of t examples."""
+    if isinstance(model, block.Block):
+        return low_rank_block.compress(model, t, times)
+    return low_rank.compress(model, t, times)
+
+
+def textbook_backward(model: Model, prompts: Prompts) -> Tensor:
+    for weight in model.weights().values():
+        weight.grad = None
+    predictions = (
+        block.textbook_forward(model, prompts.tokens)
+        if isinstance(model, block.Block)
+        else one_layer.textbook_forward(model, prompts.tokens)
+    )
+    losses = mean_squared_error(predictions, prompts.targets)
+    losses.sum().backward()
+    return losses.detach()
+
+
+def low_rank_backward(model: Model, prompts: Prompts) -> Tensor:
+    """The same gradients, by the low-rank path."""
+    for name, weight in model.weights().items():
+        if name not in _LARGE:
+            weight.grad = None
+    predict = predictor(model, prompts.tokens.shape[2] - 1, training_product)
+    losses = mean_squared_error(predict(prompts.tokens), prompts.targets)
+    losses.sum().backward()
+    return losses.detach()
+
+
+class Trainer(Generic[_Model]):
+    """Trains a copy of `model`. Adam works entry by entry, so the stacked models never mix."""
+
+    def __init__(self, model: _Model, backward: Backward = low_rank_backward) -> None:
+        self._model = model.map(lambda weight: weight.detach().clone().requires_grad_())
+        self._backward = backward
+        self._weights = list(self._model.weights().values())
+        self._means = [torch.zeros_like(each) for each in self._weights]
+        self._squares = [torch.zeros_like(each) for each in self._weights]
+        self._steps = [torch.zeros((), device=each.device) for each in self._weights]
+
+    @property
+    def model(self) -> _Model:
+        return cast(_Model, self._model.map(Tensor.detach))
+
+    def step(self, prompts: Prompts, rate: float) -> Tensor:
+        """One update. Returns each model's loss before it."""
+        losses = self._backward(self._model, prompts)
+        gradients = [cast(Tensor, each.grad) for each in self._weights]
+        # torch.optim.Adam's own update and defaults, without the seconds that the class takes to
+        # import torch's compiler.
+        with torch.no_grad():
+            adam(
+                self._weights,
+                gradients,
+                self._means,
+                self._squares,
+                [],
+                self._steps,
+                fused=True,
+                amsgrad=False,
+                maximize=False,
+                weight_decay=0.0,
+                lr=rate,
+                beta1=0.9,
+                beta2=0.999,
+                eps=1e-8,
+            )
+        return losses

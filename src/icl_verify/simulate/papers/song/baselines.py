@@ -1,0 +1,83 @@
+"""Learners that have only the test prompt. Each is tuned on the test set, to flatter it."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from icl_verify.simulate.common.randomness import normal, signs, stream
+from icl_verify.simulate.execution.runner import Result, Runner
+from icl_verify.simulate.papers.song.holdout import Holdout
+from icl_verify.simulate.papers.song.tasks import Prompts
+
+_RIDGES = (0.01, 0.3)
+_WIDTH, _START_SCALE = 16, 0.1
+_STEPS, _STOPS, _RATE, _MOMENTUM, _DECAY = 200, 5, 0.05, 0.9, 0.02
+
+
+def kernel_ridge(prompts: Prompts, length: int, degree: int) -> Tensor:
+    """With the kernel (1 + <x, x'>/d)^degree: (ridges, groups, tasks, queries)."""
+    x, y = prompts.inputs[:, :length].double(), prompts.labels[..., :length].double()
+    gram, cross = (
+        (1 + each @ x.mT / x.shape[-1]) ** degree
+        for each in (x, prompts.queries.flatten(1, 2).double())
+    )
+    identity = torch.eye(length, device=x.device)
+    weights = torch.stack(
+        [torch.cholesky_solve(y.mT, torch.linalg.cholesky(gram + r * identity)) for r in _RIDGES]
+    )
+    return torch.einsum("gtqn,kgnt->kgtq", cross.view(*prompts.truth.shape, length), weights)
+
+
+def two_layer(prompts: Prompts, length: int, generator: torch.Generator) -> Tensor:
+    """A ReLU network to a task, by gradient descent: (stopping times, groups, tasks, queries)."""
+    x, y = prompts.inputs[:, :length], prompts.labels[..., :length]
+    groups, tasks, d = *y.shape[:2], x.shape[-1]
+    starts = (
+        _START_SCALE * normal([generator], groups, tasks, _WIDTH, d)[0] / math.sqrt(d),
+        torch.zeros(groups, tasks, _WIDTH, 1),
+        _START_SCALE * signs([generator], groups, tasks, 1, _WIDTH)[0],
+        torch.zeros(groups, tasks, 1),
+    )
+    inner, bias, outer, offset = parameters = [each.to(x).requires_grad_() for each in starts]
+
+    def output(projections: Tensor) -> Tensor:
+        return (outer @ (projections + bias).relu_())[:, :, 0] + offset
+
+    optimiser = torch.optim.SGD(parameters, _RATE, _MOMENTUM, weight_decay=_DECAY, foreach=True)
+    predictions = []
+    for step in range(1, _STEPS + 1):
+        optimiser.zero_grad()
+        fitted = output((inner.flatten(1, 2) @ x.mT).view(groups, tasks, _WIDTH, length))
+        torch.autograd.backward((fitted - y).square().mean(-1).sum())
+        optimiser.step()
+        if step % (_STEPS // _STOPS) == 0:
+            predictions.append(output(inner @ prompts.queries.mT).detach())
+    return torch.stack(predictions)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Baseline:
+    """One learner on the first `groups` groups of an holdout, cut to one length."""
+
+    learner: Literal["kernel", "two-layer"]
+    holdout: Holdout
+    length: int
+    groups: int = 1
+
+    def _predictor(self) -> Callable[[Prompts], Tensor]:
+        if self.learner == "kernel":
+            return lambda prompts: kernel_ridge(prompts, self.length, self.holdout.family.P)
+        generator = stream("two-layer", self.holdout.seed, self.holdout.repeat)
+        return lambda prompts: two_layer(prompts, self.length, generator)
+
+    def run(self, runner: Runner) -> Result:
+        scores = self.holdout.scores(
+            self._predictor(), self.holdout.prompts(runner.device, self.groups)
+        )
+        best = np.argmin(np.nan_to_num(scores["excess"], nan=np.inf))
+        return {name: values[[best]] for name, values in scores.items()}

@@ -1,0 +1,102 @@
+"""Rademacher averages of sigma(<w, x> + b) y sigma(<w', x'> + b'), for |w|, |b| <= 1."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from icl_verify.simulate.common.ascent import ascend
+from icl_verify.simulate.common.attack import direction
+from icl_verify.simulate.common.randomness import normal, signs, stream, streams
+from icl_verify.simulate.execution.runner import Result, Runner, collect
+from icl_verify.simulate.papers.song.tasks import Family
+
+_STARTS, _STEPS = 4, 24
+
+
+def _examples(family: Family, T: int, seeds: int, seed: int) -> list[Tensor]:
+    """x, x' of shape (seeds, T, d), and the labels of x, (seeds, T)."""
+    draws = [
+        [
+            (each.inputs[:, 0], each.queries[:, 0, 0], each.labels[:, 0, 0])
+            for each in family.prompts("pairs", seed, repeat, groups=T, length=1)
+        ]
+        for repeat in range(seeds)
+    ]
+    return [
+        torch.stack([torch.cat([chunk[part] for chunk in chunks]) for chunks in draws])
+        for part in range(3)
+    ]
+
+
+def _supremum(examples: Sequence[Tensor], flips: Tensor, seed: int) -> Tensor:
+    """A lower estimate of the largest signed mean, for signs (seeds, patterns, T)."""
+    x, other, y = examples
+    weights = (flips * y[:, None])[:, :, None]
+    shape, generator = (*flips.shape[:2], _STARTS), [stream("pair starts", seed)]
+    neurons = [direction(normal(generator, *shape, x.shape[-1])[0], (-1,)) for _ in range(2)]
+
+    def mean(point: list[Tensor]) -> Tensor:
+        first, second = (
+            (torch.einsum("spkd,std->spkt", w, inputs) + b).relu()
+            for w, b, inputs in zip(point[:2], point[2:], (x, other), strict=True)
+        )
+        return (weights * first * second).mean(-1)
+
+    start = [*neurons, torch.ones(*shape, 1), torch.ones(*shape, 1)]
+    return ascend(mean, [each.to(x.device) for each in start], _STEPS).amax(-1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PairComplexity:
+    """A lower estimate, on T prompts of one example each."""
+
+    family: Family
+    T: int
+    patterns: int = 4
+    seeds: int = 8
+    seed: int = 0
+
+    def run(self, runner: Runner) -> Result:
+        examples = _examples(self.family, self.T, self.seeds, self.seed)
+        flips = signs(streams(range(self.seeds), "pair signs", self.seed), self.patterns, self.T)
+        found = _supremum(
+            [x.to(runner.device) for x in examples], flips.to(runner.device), self.seed
+        )
+        return collect([{"complexity": found.mean(1)}])
+
+
+@dataclass(frozen=True, kw_only=True)
+class EnumeratedPairs:
+    """Averages over every sign pattern, on a few prompts.
+
+    lower, upper  estimates of the product's average
+    linear        the exact average of <w, x> + b, plus that of <w', x'> + b'
+    inside, outside  the largest norms of an input, in and off the subspace
+    """
+
+    family: Family
+    T: int
+    seeds: int = 16
+    seed: int = 0
+
+    def run(self, runner: Runner) -> Result:
+        examples = [
+            x.to(runner.device) for x in _examples(self.family, self.T, self.seeds, self.seed)
+        ]
+        x, other, y = examples
+        flips = x.new_tensor(list(itertools.product((-1, 1), repeat=self.T)))
+        reach = (x.norm(dim=-1) + 1) * (other.norm(dim=-1) + 1)
+        linear = sum((flips @ each).norm(dim=-1) + flips.sum(1).abs() for each in (x, other))
+        both = torch.cat([x, other], 1)
+        values = {
+            "lower": _supremum(examples, flips.expand(self.seeds, -1, -1), self.seed).mean(1),
+            # At best, the terms of negative sign vanish and the others are all at their largest.
+            "upper": (y.abs() * reach).mean(1) / 2,
+            "linear": torch.as_tensor(linear).mean(1) / self.T,
+            "inside": both[..., : self.family.r].norm(dim=-1).amax(1),
+            "outside": both[..., self.family.r :].norm(dim=-1).amax(1),
+        }
+        return collect([values])

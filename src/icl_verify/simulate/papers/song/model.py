@@ -1,0 +1,37 @@
+"""A ReLU layer followed by linear attention: f = <Gamma sigma(W X + b) y / N, sigma(W x + b)>."""
+
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn.functional import linear
+
+from icl_verify.simulate.papers.song.tasks import Prompts
+
+
+class Embedding(NamedTuple):
+    weights: Tensor  # (m, d)
+    biases: Tensor  # (m,)
+
+    def features(self, x: Tensor) -> Tensor:
+        return linear(x, self.weights, self.biases).relu_()
+
+    def summaries(self, prompts: Prompts, lengths: Sequence[int]) -> Tensor:
+        """sigma(W X + b) y / N on the first N examples, for rising N: (N, groups, tasks, m)."""
+        pieces = [
+            prompts.labels[..., start:stop] @ self.features(prompts.inputs[:, start:stop])
+            for start, stop in itertools.pairwise([0, *lengths])
+        ]
+        return torch.stack(pieces).cumsum(0) / self.weights.new_tensor(lengths).view(-1, 1, 1, 1)
+
+
+class Transformer(NamedTuple):
+    embedding: Embedding
+    gamma: Tensor  # (m, m)
+
+    def predict(self, prompts: Prompts, lengths: Sequence[int]) -> Tensor:
+        """(lengths, groups, tasks, queries)."""
+        attended = self.embedding.summaries(prompts, lengths) @ self.gamma.T
+        return torch.einsum("lgtm,gtqm->lgtq", attended, self.embedding.features(prompts.queries))

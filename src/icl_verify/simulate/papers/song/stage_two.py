@@ -1,0 +1,73 @@
+"""The second stage of pretraining: ridge regression on the attention matrix Gamma.
+
+A task's prediction is q' Gamma h, for its query's features q and its context's summary h. So the
+design matrix has the rows q ⊗ h, and a product with it costs two small matrix products.
+"""
+
+import torch
+from torch import Tensor
+
+from icl_verify.simulate.papers.he_xing.models.products import product
+
+_TOLERANCE = 1e-4  # of the residual, relative to its start, in the preconditioner's norm
+_MOST_ITERATIONS = 2000
+# With fewer tasks than this, a direct solve in the dual is cheaper than iterating.
+_FEW_TASKS = 1200
+
+
+def fit_gamma(queries: Tensor, summaries: Tensor, y: Tensor, ridge: float) -> Tensor:
+    """Minimises mean (y - q' Gamma h)^2 + ridge |Gamma|^2. NaN if it does not converge."""
+    solve = _in_the_dual if len(y) < _FEW_TASKS else _by_conjugate_gradients
+    return solve(queries.double(), summaries.double(), y.double(), ridge).to(queries.dtype)
+
+
+def textbook_fit(queries: Tensor, summaries: Tensor, y: Tensor, ridge: float) -> Tensor:
+    """The plain twin: the normal equations of the tasks-by-m^2 design matrix."""
+    design = (queries.double()[:, :, None] * summaries.double()[:, None, :]).flatten(1)
+    gram = design.T @ design / len(y)
+    gram.diagonal().add_(ridge)
+    moments = design.T @ y.double() / len(y)
+    solution = torch.cholesky_solve(moments[:, None], torch.linalg.cholesky(gram))
+    return solution.view(queries.shape[1], -1).to(queries.dtype)
+
+
+def _in_the_dual(queries: Tensor, summaries: Tensor, y: Tensor, ridge: float) -> Tensor:
+    kernel = (queries @ queries.T) * (summaries @ summaries.T)
+    kernel.diagonal().add_(ridge * len(y))
+    weights: Tensor = torch.linalg.solve(kernel, y)
+    return queries.T @ (weights[:, None] * summaries)
+
+
+def _principal_axes(rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Second moments, axes, and the rows in those axes. There float32 keeps every scale."""
+    moments, axes = torch.linalg.eigh(rows.T @ rows / len(rows))
+    return moments.clamp(min=0), axes, (rows @ axes).float()
+
+
+def _by_conjugate_gradients(queries: Tensor, summaries: Tensor, y: Tensor, ridge: float) -> Tensor:
+    q_moments, q_axes, q = _principal_axes(queries)
+    h_moments, h_axes, h = _principal_axes(summaries)
+    # A query is independent of its context, so the Hessian is close to a Kronecker product.
+    preconditioner = torch.outer(q_moments, h_moments) + ridge
+    scratch = torch.empty_like(q)
+
+    def correlate(values: Tensor) -> Tensor:
+        return product(torch.mul(q, values[:, None], out=scratch).T[None], h[None])[
+            0
+        ].double() / len(y)
+
+    def predict(gamma: Tensor) -> Tensor:
+        return product(h[None], gamma.float().T[None])[0].mul_(q).sum(1)
+
+    residual = correlate(y.float())
+    gamma, heading = torch.zeros_like(residual), residual / preconditioner
+    first = size = (residual * heading).sum()
+    for _ in range(_MOST_ITERATIONS):
+        if size <= _TOLERANCE**2 * first:
+            return q_axes @ gamma @ h_axes.T
+        curved = correlate(predict(heading)) + ridge * heading
+        step = size / (heading * curved).sum()
+        gamma, residual = gamma + step * heading, residual - step * curved
+        previous, size = size, (residual.square() / preconditioner).sum()
+        heading = residual / preconditioner + size / previous * heading
+    return torch.full_like(gamma, torch.nan)

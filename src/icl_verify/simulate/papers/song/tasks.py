@@ -1,0 +1,110 @@
+"""Prompts whose labels are a polynomial of one direction in a subspace."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.polynomial.hermite_e import herme2poly
+from torch import Generator, Tensor
+
+from icl_verify.errors import InputError
+from icl_verify.simulate.common.attack import direction
+from icl_verify.simulate.common.randomness import stream
+
+# A chunk's size depends on neither d nor the learner, so all of them meet the same tasks.
+_CHUNK_INPUTS, _CHUNK_LABELS = 2**14, 2**19
+
+
+class Prompts(NamedTuple):
+    """The tasks of a group share their context inputs, and nothing else."""
+
+    inputs: Tensor  # (groups, N, d)
+    labels: Tensor  # (groups, tasks, N)
+    queries: Tensor  # (groups, tasks, queries, d)
+    truth: Tensor  # (groups, tasks, queries)
+    responses: Tensor  # the truth with its noise
+    beta: Tensor  # (groups, tasks, r)
+    coefficients: Tensor  # (groups, tasks, P - 1), of the unit-variance He_2..He_P
+
+    def to(self, device: torch.device) -> "Prompts":
+        return Prompts(*(each.to(device) for each in self))
+
+    def first(self, groups: int) -> "Prompts":
+        return Prompts(*(each[:groups] for each in self))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Family:
+    """f(x) = sum of c_p He_p(<beta, x>) over p = 2..P, and labels f(x) ± tau.
+
+    beta is uniform on the sphere of the first r coordinates. The degrees share a variance of 1
+    equally. c_2 is positive, and each other coefficient has a random sign.
+    """
+
+    r: int = 2
+    P: int = 2
+    d: int = 16
+    tau: float = 0.1
+
+    def __post_init__(self) -> None:
+        if self.r > self.d:
+            raise InputError(
+                f"A subspace of rank r={self.r} does not fit in d={self.d} dimensions. "
+                "Lower r or raise d."
+            )
+
+    def mean_square(self, p: int) -> float:
+        """E c_p^2."""
+        return 1 / (math.factorial(p) * (self.P - 1))
+
+    def link(self, coefficients: Tensor, z: Tensor) -> Tensor:
+        """Each task's polynomial: (..., P - 1) and (..., points) give (..., points)."""
+        in_powers = np.zeros((self.P - 1, self.P + 1))
+        for p in range(2, self.P + 1):
+            in_powers[p - 2, : p + 1] = herme2poly([0] * p + [math.factorial(p) ** -0.5])
+        factors = coefficients @ z.new_tensor(in_powers)
+        values = factors[..., -1:]
+        for power in reversed(range(self.P)):
+            values = torch.addcmul(factors[..., power, None], values, z)
+        return values
+
+    def prompts(
+        self, *name: object, groups: int, length: int, tasks: int = 1, queries: int = 1
+    ) -> Iterator[Prompts]:
+        """`groups` groups of `tasks` prompts each, in chunks. `name` names the random stream."""
+        inside, outside = (stream(*name, part) for part in ("subspace", "complement"))
+        fitting = min(
+            _CHUNK_INPUTS // (length + tasks * queries), _CHUNK_LABELS // (length * tasks)
+        )
+        size = max(1, fitting)
+        for start in range(0, groups, size):
+            yield self._draw(inside, outside, min(size, groups - start), tasks, length, queries)
+
+    def _draw(
+        self, inside: Generator, outside: Generator, groups: int, tasks: int, *counts: int
+    ) -> Prompts:
+        def gaussian(*shape: int) -> Tensor:
+            parts = ((inside, self.r), (outside, self.d - self.r))
+            return torch.cat([torch.randn(*shape, size, generator=g) for g, size in parts], -1)
+
+        def noisy(values: Tensor) -> Tensor:
+            return values.add(_signs(inside, values.shape), alpha=self.tau)
+
+        beta = direction(torch.randn(groups, tasks, self.r, generator=inside), (-1,))
+        coefficients = _signs(inside, (groups, tasks, self.P - 1)) / math.sqrt(self.P - 1)
+        coefficients[..., 0].abs_()
+        inputs, queries = gaussian(groups, counts[0]), gaussian(groups, tasks, counts[1])
+        labels = noisy(self.link(coefficients, beta @ inputs[..., : self.r].mT))
+        truth = self.link(coefficients, (queries[..., : self.r] * beta[:, :, None]).sum(-1))
+        return Prompts(inputs, labels, queries, truth, noisy(truth), beta, coefficients)
+
+
+def _signs(generator: Generator, shape: tuple[int, ...]) -> Tensor:
+    """Eight signs to a random byte: a draw for each would cost more than the label."""
+    count = math.prod(shape)
+    octets = torch.randint(256, (-(-count // 8),), generator=generator, dtype=torch.uint8)
+    bits = torch.from_numpy(np.unpackbits(octets.numpy(), count=count))
+    return bits.view(shape).float().mul_(2).sub_(1)

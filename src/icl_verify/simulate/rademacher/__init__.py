@@ -1,1 +1,0 @@
-"""Empirical Rademacher complexity: exact where the supremum has a closed form, else by ascent."""

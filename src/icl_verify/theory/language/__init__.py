@@ -1,0 +1,1 @@
+"""From text to a Statement: the grammar of formulas, and claim files."""

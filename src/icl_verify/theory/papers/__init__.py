@@ -1,0 +1,1 @@
+"""One module or folder for each built-in paper. The catalog finds whatever is here."""

@@ -1,0 +1,128 @@
+"""What holds with high probability over a random context."""
+
+from sympy import Abs, Rational, exp, log, oo, sqrt
+
+from icl_verify.theory.claims import AtLeast, AtMost, AtMostOrder
+from icl_verify.theory.papers.he_xing import assumptions
+from icl_verify.theory.papers.he_xing.symbols import (
+    PAPER,
+    M_y,
+    c_1,
+    c_2,
+    d,
+    delta,
+    eps,
+    gram_deviation,
+    gram_shift,
+    k,
+    perturbation_norm,
+    sigma_max,
+    sigma_min,
+    singular_value_shift,
+    t,
+    y,
+)
+from icl_verify.theory.statement import Statement
+
+ENOUGH_EXAMPLES = {"more examples than dimensions": t > d}
+A_PROBABILITY = {"a probability": delta < 1}
+
+SMALLEST_SINGULAR_VALUE = Statement(
+    paper=PAPER,
+    label="lemma B.2",
+    title="Smallest singular value of a Gaussian matrix",
+    source="Appendix B",
+    assuming=ENOUGH_EXAMPLES,
+    given=["X is t × d, with independent N(0, 1) entries"],
+    claim=AtLeast(sigma_min, sqrt(t) - sqrt(d) - k),
+    probability=1 - exp(-(k**2) / 2),
+)
+
+WEYL = Statement(
+    paper=PAPER,
+    label="lemma B.5",
+    title="Weyl's inequality",
+    source="Appendix B",
+    claim=AtMost(singular_value_shift, perturbation_norm),
+)
+
+_usual_deviation = sqrt(d / t) + sqrt(log(1 / delta) / t)
+
+GRAM_CONCENTRATION = Statement(
+    paper=PAPER,
+    label="proposition C.1",
+    title="The Gram matrix concentrates",
+    source="Appendix C.1",
+    assuming=ENOUGH_EXAMPLES | A_PROBABILITY,
+    claim=AtMostOrder(gram_deviation, _usual_deviation),
+    probability=1 - delta,
+    limits={t: oo},
+    rests_on=[assumptions.SMOOTH_IDEAL_ATTENTION],
+    notes=[
+        "This is the second inequality, which the proof states for one absolute constant and every "
+        "δ. The first is Assumption C.1 itself."
+    ],
+).with_correction(
+    claim=AtMostOrder(gram_deviation, _usual_deviation + (d + log(1 / delta)) / t),
+    notes=[
+        "The correction is enough. The paper uses the proposition at a fixed δ, where the added "
+        "term is of lower order."
+    ],
+)
+
+GRAM_SHIFT = Statement(
+    paper=PAPER,
+    label="observation gram-shift",
+    title="An attack barely moves the Gram matrix",
+    source="Appendix C.6",
+    assuming=ENOUGH_EXAMPLES,
+    given=["the attack has Frobenius norm at most ε", "with high probability over the context"],
+    claim=AtMostOrder(gram_shift, eps**2 / t + 2 * sqrt(d) * eps / sqrt(t)),
+    limits={t: oo},
+    notes=[
+        "The paper writes ≤, but puts the mean t·d in place of Σ‖xᵢ‖² and uses only the order. The "
+        "order is judged, and the constant 1 is shown as context."
+    ],
+).with_correction(
+    given=["the attack has Frobenius norm at most ε"],
+    claim=AtMost(gram_shift, (2 * eps * sigma_max + eps**2) / t),
+    notes=["This holds for every context, and is enough for Theorems 4.3 and 4.4."],
+)
+
+BOUNDED_LABELS = Statement(
+    paper=PAPER,
+    label="lemma C.2",
+    title="Labels are bounded with high probability",
+    source="Appendix C.5",
+    assuming=A_PROBABILITY,
+    claim=AtMost(Abs(y), M_y),
+    probability=1 - delta,
+    where={M_y: (1 + sqrt(2 * log(2 / delta) / d)) * sqrt(2 * log(4 / delta))},
+    rests_on=[assumptions.DATA_MODEL],
+    notes=[
+        "The lemma says only that some M_y exists. The value from its proof is judged, with δ "
+        "split evenly between the task and the input."
+    ],
+)
+
+SUB_GAUSSIAN_SINGULAR_VALUE = Statement(
+    paper=PAPER,
+    label="lemma D.1",
+    title="Smallest singular value, sub-Gaussian inputs",
+    source="Appendix D.1",
+    assuming=ENOUGH_EXAMPLES,
+    claim=AtLeast(sigma_min, c_1 * (sqrt(t) - sqrt(d))),
+    probability=1 - 2 * exp(-c_2 * t),
+    constants=[c_1, c_2],
+    rests_on=[assumptions.SUB_GAUSSIAN_DESIGN],
+    notes=["The lemma says that its constants depend only on K, so they may not depend on d."],
+).with_correction(
+    assuming={"a tall matrix": t >= 4 * d},
+    where={c_1: Rational(1, 2), c_2: Rational(1, 32)},
+    constants=(),
+    notes=[
+        "In general it needs t ≥ C(K)·d. These constants follow from Lemma B.2 for Gaussian "
+        "inputs, and are tried on two other designs. That is enough for the paper, which keeps d "
+        "fixed."
+    ],
+)

@@ -1,0 +1,151 @@
+"""The size of the set of solutions, clean and under attack."""
+
+from sympy import Expr, Function, Lambda, Limit, expand, log, oo, sqrt
+
+from icl_verify.theory.claims import AtLeast, AtMost, AtMostOrder, Equal
+from icl_verify.theory.expressions import NamedFunction
+from icl_verify.theory.maths.asymptotics import without_constants
+from icl_verify.theory.papers.he_xing.assumptions import DATA_MODEL
+from icl_verify.theory.papers.he_xing.concentration import (
+    A_PROBABILITY,
+    ENOUGH_EXAMPLES,
+    SMALLEST_SINGULAR_VALUE,
+    WEYL,
+)
+from icl_verify.theory.papers.he_xing.symbols import (
+    L_G,
+    PAPER,
+    C_r,
+    attacked_diameter,
+    c_G,
+    c_U,
+    d,
+    delta,
+    ellipsoid_diameter,
+    eps,
+    eps_2,
+    lambda_min,
+    needed_tolerance,
+    parameter_diameter,
+    r,
+    t,
+    t_2,
+)
+from icl_verify.theory.statement import Statement
+
+WEAK_ATTACK = {"the domain of Phi": eps < sqrt(t) - sqrt(d)}
+
+ELLIPSOID_DIAMETER = Statement(
+    paper=PAPER,
+    label="lemma B.1",
+    title="Diameter of an ellipsoid",
+    source="Appendix B",
+    given=["E = {w : (w - w₀)ᵀA(w - w₀) ≤ r}, with A positive definite"],
+    claim=Equal(ellipsoid_diameter, 2 * sqrt(r / lambda_min)),
+)
+
+
+def solution_diameter(sigma_min: Expr) -> Expr:
+    """Lemma B.1 for A = X'X, whose smallest eigenvalue is the square of X's sigma_min."""
+    return ELLIPSOID_DIAMETER.bound.xreplace({sqrt(lambda_min) ** -1: 1 / sigma_min})
+
+
+# sigma_min of a Gaussian context grows as sqrt(t). An attack takes at most eps off its lower edge.
+_clean = solution_diameter(sqrt(t))
+_attacked = solution_diameter(sqrt(t) - sqrt(d) - eps)
+clean_diameter = without_constants(_clean)
+
+
+class Phi(NamedFunction):
+    """The factor by which an attack widens the solution set."""
+
+    text, latex = "Φ", r"\Phi"
+    definition = Lambda((eps, t, d), 1 / expand(_clean / _attacked))
+
+
+SOLUTION_DIAMETER = Statement(
+    paper=PAPER,
+    label="lemma 4.3",
+    title="A longer context shrinks the parameter space",
+    source="Eq. 15",
+    assuming=ENOUGH_EXAMPLES,
+    given=[
+        "the map G from parameters to effective linear weights is inverse Lipschitz (Eq. 13)",
+        "those weights form the ellipsoid (w - ŵ)ᵀXᵀX(w - ŵ) ≤ r (Eq. 14)",
+        "with high probability over the context X",
+    ],
+    claim=AtMostOrder(parameter_diameter, L_G * clean_diameter),
+    constants=[L_G],
+    limits={t: oo},
+    rests_on=[DATA_MODEL, ELLIPSOID_DIAMETER, SMALLEST_SINGULAR_VALUE],
+)
+
+CONSTANTS_EXIST = Statement(
+    paper=PAPER,
+    label="lemma 4.4",
+    title="L_G and r are constants",
+    source="Section 4.1",
+    assuming={"ordered bounds": c_G <= c_U},
+    given=[
+        "the conditions of Lemma 4.3",
+        "G's Jacobian has rank d, and its singular values lie between c_G and c_U",
+    ],
+    claim=AtMost(L_G, Function("M")(c_G, c_U)),
+    also={"the tolerance": AtMost(needed_tolerance, C_r)},
+    constants=[C_r],
+)
+
+_AT_THE_EDGE = sqrt(t) - sqrt(d) - eps - sqrt(2 * log(1 / delta))
+
+ATTACKED_DIAMETER = Statement(
+    paper=PAPER,
+    label="proposition 4.3",
+    title="An attack widens the solution set by Phi",
+    source="Eq. 21",
+    assuming=WEAK_ATTACK,
+    given=["with high probability over the context"],
+    claim=AtMostOrder(attacked_diameter, clean_diameter * Phi(eps, t, d)),
+    limits={t: oo},
+    rests_on=[ELLIPSOID_DIAMETER, SMALLEST_SINGULAR_VALUE, WEYL],
+    notes=[
+        "The paper gives no probability. It is read as in Lemma 4.3, and for long contexts. "
+        "Attacks close to the limit on ε are shown as context."
+    ],
+).with_correction(
+    assuming=A_PROBABILITY | {"a margin below the limit": _AT_THE_EDGE > 0},
+    given=(),
+    claim=AtMost(attacked_diameter, solution_diameter(_AT_THE_EDGE)),
+    probability=1 - delta,
+    limits={},
+    notes=["This is enough for Theorems 4.3 and 4.4, once ε stays a margin below √t - √d."],
+)
+
+PHI_WITHOUT_ATTACK = Statement(
+    paper=PAPER,
+    label="observation phi-limit",
+    title="Phi tends to 1 as the attack vanishes",
+    source="Section 4.3",
+    assuming=ENOUGH_EXAMPLES,
+    claim=Equal(Limit(Phi(eps, t, d), eps, 0), 1),
+).with_correction(
+    title="Phi's limit as the attack vanishes",
+    claim=Equal(Limit(Phi(eps, t, d), eps, 0), 1 / (1 - sqrt(d / t))),
+    notes=["The slip is harmless: this is near 1 when t is far above d, and no result uses it."],
+)
+
+PHI_IS_MONOTONE = Statement(
+    paper=PAPER,
+    label="observation phi-monotone",
+    title="Phi falls with t and rises with the attack",
+    source="Sections 4.3 and 5.3",
+    assuming={
+        "a longer context": t <= t_2,
+        "a larger attack": eps <= eps_2,
+        "the domain of Phi": eps_2 < sqrt(t) - sqrt(d),
+    },
+    claim=AtMost(Phi(eps, t_2, d), Phi(eps, t, d)),
+    also={
+        "rises with the attack": AtLeast(Phi(eps_2, t, d), Phi(eps, t, d)),
+        "never shrinks the set": AtLeast(Phi(eps, t, d), 1),
+    },
+)

@@ -1,0 +1,59 @@
+"""From the worst-case loss under attack back to the function class."""
+
+from sympy import Abs, Expr
+
+from icl_verify.theory.claims import AtMost
+from icl_verify.theory.papers.he_xing.concentration import BOUNDED_LABELS
+from icl_verify.theory.papers.he_xing.rademacher import CONTRACTION
+from icl_verify.theory.papers.he_xing.symbols import (
+    PAPER,
+    L_h,
+    L_x,
+    M,
+    M_y,
+    adversarial_complexity,
+    adversarial_loss,
+    attacked_complexity,
+    eps,
+    surrogate_complexity,
+    y,
+    z,
+)
+from icl_verify.theory.statement import Statement
+
+LOSS_CONSTANT = {L_h: 2 * (M + M_y + L_x * eps)}
+
+
+def surrogate_loss(prediction: Expr) -> Expr:
+    return (Abs(prediction - y) + L_x * eps) ** 2
+
+
+SURROGATE_BOUND = Statement(
+    paper=PAPER,
+    label="proposition 4.1",
+    title="A surrogate bounds the attacked loss",
+    source="Eq. 19",
+    given=["the model is L_x-Lipschitz in the prompt, and predicts z on the clean one"],
+    claim=AtMost(adversarial_loss, surrogate_loss(z)),
+)
+
+CONTRACTION_TO_FUNCTIONS = Statement(
+    paper=PAPER,
+    label="proposition 4.2",
+    title="Complexity of the attacked loss",
+    source="Eq. 20",
+    given=["outputs are at most M and labels at most M_y in size"],
+    claim=AtMost(adversarial_complexity, L_h * attacked_complexity),
+    where=LOSS_CONSTANT,
+    constants=[L_h],
+    rests_on=[SURROGATE_BOUND, CONTRACTION, BOUNDED_LABELS],
+).with_correction(
+    title="Complexity of the surrogate loss",
+    claim=AtMost(surrogate_complexity, L_h * attacked_complexity),
+    rests_on=[CONTRACTION],
+    notes=[
+        "This is enough for a robust generalisation bound: Proposition 3.1 applies to the "
+        "surrogate h, which lies above the attacked loss. Theorems 4.3 and 4.4 then bound the "
+        "surrogate's complexity."
+    ],
+)

@@ -1,0 +1,101 @@
+"""From the prompts of stage 2 to new prompts of any length: Appendix D."""
+
+from sympy import log, sqrt
+
+from icl_verify.theory.claims import AtMost, AtMostOrder
+from icl_verify.theory.papers.song import symbols as paper
+from icl_verify.theory.papers.song.setting import SOFT, SOFT_NOTE, SUBSPACE
+from icl_verify.theory.papers.song.symbols import (
+    PAPER,
+    R_1,
+    R_2,
+    R_3,
+    B,
+    G,
+    L,
+    M,
+    N,
+    P,
+    R,
+    R_out,
+    T,
+    W,
+    d,
+    k,
+    m,
+    r,
+    tau,
+)
+from icl_verify.theory.statement import Statement
+
+_SLOPE = sqrt(R_1**2 * R_2**2 + R_2**2 * R_3**2 + R_3**2 * R_1**2)
+_REACH = W * (R + R_out) + B
+
+PRODUCT_LIPSCHITZ = Statement(
+    paper=PAPER,
+    label="lemma 21",
+    title="The Lipschitz constant of two neurons times a label",
+    source="Appendix D.1",
+    claim=AtMost(paper.lipschitz, _SLOPE),
+    also={"a simpler constant": AtMost(_SLOPE, R_1 * R_2 + R_2 * R_3 + R_3 * R_1)},
+    given=["|x| ≤ R₁, |y| ≤ R₂ and |z| ≤ R₃"],
+)
+
+CONTRACTION = Statement(
+    paper=PAPER,
+    label="lemma 22",
+    title="Contraction of the product to its factors",
+    source="Appendix D.1",
+    claim=AtMost(paper.product_average, sqrt(2) * L * paper.linear_average),
+    where={L: 2 * _REACH * (paper.label_bound(R) + tau) + _REACH**2},
+    given=["g is an increasing polynomial of degree P that bounds |f|"],
+    rests_on=[PRODUCT_LIPSCHITZ],
+    notes=["The factor 2·G·m/T, which stands on both sides, is left out."],
+)
+
+CHI_MAXIMUM = Statement(
+    paper=PAPER,
+    label="lemma 23",
+    title="The largest of many chi variables",
+    source="Appendix D.1",
+    claim=AtMostOrder(paper.largest_chi, (r + sqrt(8 * r)) ** (k / 2) * (1 + log(T)) ** (k / 4)),
+    given=["k is a constant"],
+    notes=["The proof uses the sub-Gaussian part of the χ² tail where that no longer holds."],
+).with_correction(
+    claim=AtMostOrder(paper.largest_chi, (r + log(T)) ** (k / 2)),
+    notes=["It serves Proposition 20, which hides every power of log T."],
+)
+
+COMPLEXITY = Statement(
+    paper=PAPER,
+    label="proposition 20",
+    title="Rademacher complexity of the transformers",
+    source="Appendix D.1",
+    claim=AtMostOrder(paper.complexity, m * G / sqrt(T) * (r ** (P / 2) * sqrt(d) + d * sqrt(d))),
+    up_to_logs=[T],
+    assuming=SUBSPACE,
+    given=["‖Γ‖ ≤ G, and each neuron's weights and bias are O(1)"],
+    rests_on=[CONTRACTION, CHI_MAXIMUM],
+)
+
+# The leading terms of the proof's last product, where Lemma 23 puts R at √r and R′ at √d.
+COMPLEXITY_AS_PROVED = (m * G / sqrt(T) * CONTRACTION.where[L] * _REACH).xreplace(
+    {paper.label_bound(R): r ** (P / 2), R: 0, R_out: sqrt(d), W: 1, B: 0, tau: 0}
+)
+
+LENGTH_TRANSFER = Statement(
+    paper=PAPER,
+    label="proposition 24",
+    title="The risk changes little with the prompt length",
+    source="Appendix D.2",
+    claim=AtMostOrder(
+        paper.risk_change, paper.gamma_norm * sqrt(r**2 * m**2 / N + r**2 * m**2 / M)
+    ),
+    up_to_logs=SOFT,
+    given=["each neuron has O(1) weight within S, O(√(r/d)) outside it, and an O(1) bias"],
+    notes=[
+        "The paper prints the part within S in both hypotheses. Its proof uses the second for the "
+        "part outside.",
+        SOFT_NOTE,
+    ],
+)

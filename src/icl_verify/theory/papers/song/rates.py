@@ -1,0 +1,24 @@
+"""What Theorem 1 asks of each resource, by solving its bound."""
+
+from functools import cache
+
+from sympy import Dummy, Expr, S, Symbol, powsimp, solve
+
+from icl_verify.theory.papers.song.symbols import N_2, T_2, N_star, eps, m
+
+RESOURCES = (m, T_2, N_2, N_star)
+
+
+def alone(bound: Expr, resource: Symbol) -> Expr:
+    """What is left of the bound when the other resources are unlimited."""
+    return bound.xreplace({each: S.Infinity for each in RESOURCES if each != resource})
+
+
+@cache
+def sufficient(bound: Expr, resource: Symbol) -> Expr:
+    """The amount of `resource` at which its part of the bound is eps. NaN if there is none."""
+    amount, part = Dummy(positive=True), alone(bound, resource)
+    if not part.has(resource) or part.has(S.Infinity, S.NaN):
+        return S.NaN
+    solutions = solve(part.xreplace({resource: amount}) - eps, amount, simplify=False, check=False)
+    return next((powsimp(each) for each in solutions if each.is_positive), S.NaN)

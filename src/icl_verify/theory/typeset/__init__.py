@@ -1,0 +1,1 @@
+"""From a Statement to text and LaTeX."""

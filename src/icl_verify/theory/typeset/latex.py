@@ -1,0 +1,161 @@
+"""Exports statements as LaTeX: an equation, an amsthm environment, or a whole article."""
+
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from sympy import Basic, log
+
+from icl_verify.theory.claims import Claim, InWords
+from icl_verify.theory.expressions import expanded
+from icl_verify.theory.statement import Statement, capitalised
+from icl_verify.theory.typeset.escaping import escape, with_scripts
+from icl_verify.theory.typeset.formulas import as_latex
+from icl_verify.theory.typeset.line_breaks import LINE, broken, width
+from icl_verify.theory.typeset.summary import definitions
+
+_RESULTS = ("lemma", "proposition", "corollary", "claim")
+_UPRIGHT = ("assumption", "definition", "remark", "observation")
+_PREAMBLE = "\n".join(
+    [
+        r"\documentclass{article}",
+        r"\usepackage{amsmath,amssymb,amsthm,array,booktabs,longtable}",
+        r"\newtheorem{theorem}{Theorem}",
+        *(rf"\newtheorem{{{each}}}[theorem]{{{each.title()}}}" for each in _RESULTS),
+        r"\theoremstyle{definition}",
+        *(rf"\newtheorem{{{each}}}[theorem]{{{each.title()}}}" for each in _UPRIGHT),
+        r"\setlength{\emergencystretch}{4em}",
+    ]
+)
+
+
+def article(body: str) -> str:
+    return f"{_PREAMBLE}\n\\begin{{document}}\n\n{body.strip()}\n\n\\end{{document}}"
+
+
+def as_equation(statement: Statement, *, expand: bool = False) -> str:
+    """A displayed equation, followed by its definitions and hypotheses."""
+    statement = _expanded(statement) if expand else statement
+    title = "" if statement.title == statement.label else f": {statement.title}"
+    clauses = [
+        *_clauses(statement),
+        *_clause(statement, "with probability at least", _chance(statement)),
+        *_clause(statement, "provided that", list(statement.assuming.values())),
+    ]
+    heading = " ".join(f"{statement.name if statement.paper else statement.label}{title}".split())
+    comment = "% " + "".join(x if x.isprintable() else "?" for x in heading)
+    return "\n".join([comment, *_conclusions(statement, clauses)])
+
+
+def as_theorem(statement: Statement, *, expand: bool = False, cited: bool = True) -> str:
+    """An amsthm environment, with its hypotheses first. `cited` names its source in the heading."""
+    statement = _expanded(statement) if expand else statement
+    kind = statement.kind if statement.kind in ("theorem", *_RESULTS, *_UPRIGHT) else "claim"
+    paper = statement.paper
+    prose = with_scripts if paper else escape
+    source = f"{paper.authors}, {statement.name}: " if paper and cited else ""
+    lines = [
+        rf"\begin{{{kind}}}[{{{prose(source + statement.title)}}}]",
+        rf"\label{{{_key(paper.key) if paper else 'claim'}:{_key(statement.label)}}}",
+    ]
+    lines += [
+        f"{each}." for each in _clause(statement, "Suppose that", [*statement.assuming.values()])
+    ]
+    if statement.given:
+        lines.append(f"Given: {prose('; '.join(statement.given))}.")
+    opening = ["Then"] if statement.assuming or statement.given else []
+    opening += [
+        f"{each}," for each in _clause(statement, "with probability at least", _chance(statement))
+    ]
+    if isinstance(statement.claim, Claim):
+        lines.append(capitalised(" ".join(opening)) or "We have")
+    return "\n".join([*lines, *_conclusions(statement, _clauses(statement)), rf"\end{{{kind}}}"])
+
+
+def as_article(statements: Sequence[Statement], *, expand: bool = False) -> str:
+    """Each statement under its own number, with any corrected form after it."""
+    blocks = []
+    for paper, own in itertools.groupby(statements, lambda each: each.paper):
+        if paper:
+            blocks.append(rf"\section*{{{escape(paper.authors)}}}")
+            blocks.append(rf"\emph{{{escape(paper.title)}}} ({escape(paper.reference)}).")
+        for each in (x for printed in own for x in (printed, printed.corrected) if x):
+            number = escape(each.label.partition(" ")[2])
+            numbering = rf"\renewcommand{{\thetheorem}}{{{number}}}" + "\n" if paper else ""
+            blocks.append(numbering + as_theorem(each, expand=expand, cited=False))
+    return article("\n\n".join(blocks))
+
+
+def for_notebook(statement: Statement) -> str | None:
+    if isinstance(statement.claim, InWords):
+        return None
+    rows = [("", each) for each in statement.claims.values()]
+    rows += [("with probability at least", each) for each in _chance(statement)]
+    rows += [("up to powers of", log(each)) for each in statement.up_to_logs]
+    rows += [("where", each) for each in definitions(statement)]
+    rows += [("if", each) for each in statement.assuming.values()]
+    lines = (rf"&\text{{{word} }} {as_latex(each, statement.paper)}" for word, each in rows)
+    return r"$$\begin{aligned}" + r" \\ ".join(lines) + r"\end{aligned}$$"
+
+
+def _key(text: str) -> str:
+    """A letter beyond ASCII becomes its code point, so that two names keep two labels."""
+    words = re.findall(r"[A-Za-z0-9.]+|[^\W_]", text)
+    return "-".join(each if each.isascii() else f"u{ord(each):x}" for each in words) or "unnamed"
+
+
+def _chance(statement: Statement) -> list[Basic]:
+    return [] if statement.probability is None else [statement.probability]
+
+
+def _expanded(statement: Statement) -> Statement:
+    def opened(claim: Claim) -> Claim:
+        return replace(claim, lhs=expanded(claim.lhs), rhs=expanded(claim.rhs))
+
+    if statement.kind == "definition" or isinstance(statement.claim, InWords):
+        return statement
+    return replace(
+        statement,
+        claim=opened(statement.claim),
+        also={name: opened(each) for name, each in statement.also.items()},
+        assuming={name: expanded(each) for name, each in statement.assuming.items()},
+        where={symbol: expanded(each) for symbol, each in statement.where.items()},
+    )
+
+
+def _clauses(statement: Statement) -> list[str]:
+    return [
+        *_clause(statement, "up to powers of", [log(each) for each in statement.up_to_logs]),
+        *_clause(statement, "where", definitions(statement)),
+    ]
+
+
+def _clause(statement: Statement, words: str, formulas: Sequence[Basic | Claim]) -> list[str]:
+    if not formulas:
+        return []
+    *most, last = (_inline(as_latex(each, statement.paper)) for each in formulas)
+    return [f"{words} {', '.join(most)}{' and ' * bool(most)}{last}"]
+
+
+def _inline(latex: str) -> str:
+    return (
+        f"${latex}$" if width(latex) <= LINE else "$" + r" \allowbreak ".join(broken(latex)) + "$"
+    )
+
+
+def _conclusions(statement: Statement, clauses: Sequence[str]) -> Iterator[str]:
+    claims = list(statement.also.values())
+    if isinstance(statement.claim, InWords):
+        yield statement.claim.latex or escape(statement.claim.text)
+    else:
+        claims.insert(0, statement.claim)
+    for number, claim in enumerate(claims, 1):
+        mark = "," if clauses or number < len(claims) else "."
+        lines = broken(as_latex(claim, statement.paper))
+        environment = "multline" if len(lines) > 1 else "equation"
+        yield rf"\begin{{{environment}}}"
+        yield "  " + " \\\\\n  ".join(lines) + mark
+        yield rf"\end{{{environment}}}"
+    if clauses:
+        yield ",\n".join(clauses) + "."

@@ -1,0 +1,75 @@
+"""A statement put into words and one-line formulas, for display and for saved reports."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from sympy import Basic
+
+from icl_verify.theory.claims import Claim, Equal
+from icl_verify.theory.expressions import NamedFunction
+from icl_verify.theory.statement import Statement
+from icl_verify.theory.typeset.formulas import as_latex, as_text
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    title: str
+    source: str
+    claim: str
+    also: tuple[str, ...] = ()
+    probability: str | None = None
+    where: tuple[str, ...] = ()
+    assuming: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    latex: Mapping[str, str] = field(default_factory=dict)  # of each formula in the lines above
+
+
+def definitions(statement: Statement) -> list[Claim]:
+    """What the named functions and defined symbols of a statement stand for."""
+    calls = {call for each in statement.expressions for call in each.atoms(NamedFunction)}
+    functions = sorted({type(call) for call in calls}, key=lambda function: function.text)
+    found: list[Claim] = [
+        Equal(function(*function.definition.variables), function.definition.expr)
+        for function in functions
+    ]
+    found += [Equal(symbol, meaning) for symbol, meaning in statement.where.items()]
+    return [each for each in found if each != statement.claim]
+
+
+def summarise(statement: Statement) -> Summary:
+    paper, claim = statement.paper, statement.claim
+    latex = {}
+
+    def text(formula: Basic | Claim, name: str = "") -> str:
+        """A name that only counts the formula is left out."""
+        latex[written := as_text(formula, paper)] = as_latex(formula, paper)
+        return f"{written}  ({name})" if name and not re.fullmatch(r"\w+ \d+", name) else written
+
+    hypotheses = [text(each, name) for name, each in statement.assuming.items()]
+    logs = ", ".join(f"log {as_text(each, paper)}" for each in statement.up_to_logs)
+    soft = f", up to powers of {logs}" if logs else ""
+    return Summary(
+        title=statement.title,
+        source=", ".join(filter(None, [paper.authors if paper else "", statement.source])),
+        claim=text(claim) + soft if isinstance(claim, Claim) else claim.text,
+        also=tuple(text(each, name) for name, each in statement.also.items()),
+        probability=None if statement.probability is None else text(statement.probability),
+        where=tuple(text(each) for each in definitions(statement)),
+        assuming=(*hypotheses, *statement.given),
+        notes=tuple(statement.notes),
+        latex=latex,
+    )
+
+
+def glossary(statement: Statement) -> list[tuple[str, str]]:
+    """Each symbol as it is printed (and typed, if that differs), with its meaning."""
+    notation, used = statement.paper.notation if statement.paper else {}, statement.symbols
+    entries = []
+    for symbol, each in notation.items():
+        if symbol in used:
+            typed = each.text and symbol.name.isidentifier()
+            entries.append(
+                (f"{each.text} ({symbol})" if typed else each.text or symbol.name, each.meaning)
+            )
+    return entries

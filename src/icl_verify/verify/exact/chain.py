@@ -1,0 +1,75 @@
+"""Checks a proof step by step, and compares where it ends with the printed bound."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cache
+
+from sympy import Symbol
+from sympy.logic.boolalg import Boolean
+
+from icl_verify.theory.claims import Claim
+from icl_verify.theory.statement import Paper, Statement, Step
+from icl_verify.theory.typeset.formulas import as_text
+from icl_verify.verify.exact.symbolic import judge_claim
+from icl_verify.verify.results.finding import (
+    Basis,
+    Caveat,
+    Finding,
+    Mark,
+    ProofStep,
+    Report,
+    Role,
+    Verdict,
+)
+
+SUBJECT = "its proof"
+
+
+def check_proof(
+    statement: Statement, judge: Callable[[Statement], Report]
+) -> Iterator[Finding | Caveat]:
+    """Context findings. A step that cites a statement takes that statement's verdict."""
+    proof, claim = statement.proof, statement.formula
+    assert proof is not None
+    end = Step(
+        "the printed bound",
+        replace(claim, lhs=proof.bound_on(claim.lhs)),
+        assuming=[*statement.assuming.values(), *proof.assuming],
+    )
+    for step in (*proof.steps, end):
+        if step.by is None:
+            finding = _algebra(
+                step.claim, tuple(step.assuming), tuple(proof.constants), statement.paper
+            )
+            if finding.verdict is not Verdict.PASS:
+                note = f"The step '{step.name}' is not established: {finding.detail}."
+                yield Caveat(statement.label, note, Mark.PROOF_GAP)
+        else:
+            cited = judge(step.by)
+            finding = Finding(
+                name=step.name,
+                verdict=cited.verdict or Verdict.INCONCLUSIVE,
+                basis=cited.basis or Basis.MEASURED,
+                detail=cited.headline,
+                marks=(Mark.CONDITIONAL,) if cited.conditional else (),
+            )
+        conditions = [
+            as_text(each, statement.paper) for each in (proof if step is end else step).assuming
+        ]
+        text = as_text(step.claim, statement.paper) + (
+            f", if {' and '.join(conditions)}" if conditions else ""
+        )
+        yield replace(
+            finding,
+            name=step.name,
+            subject=SUBJECT,
+            role=Role.CONTEXT,
+            evidence=ProofStep(step=text, by=step.by.label if step.by else None),
+        )
+
+
+@cache
+def _algebra(
+    claim: Claim, assuming: tuple[Boolean, ...], constants: tuple[Symbol, ...], paper: Paper | None
+) -> Finding:
+    return judge_claim(claim, assuming, constants=constants, paper=paper)

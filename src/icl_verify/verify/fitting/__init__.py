@@ -1,0 +1,1 @@
+"""The report of `fit`: power laws in a table, group by group."""

@@ -1,0 +1,177 @@
+"""Fits power laws to a sheet of measurements, group by group."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from icl_verify.errors import InputError
+from icl_verify.theory.statement import capitalised
+from icl_verify.theory.typeset.summary import Summary
+from icl_verify.verify.fitting.options import FitOptions, groups, usable_rows
+from icl_verify.verify.measured.design import Design, describe_repeats
+from icl_verify.verify.measured.exponents import Fitted, fit_exponents
+from icl_verify.verify.results.finding import (
+    Caveat,
+    Exponent,
+    Finding,
+    Method,
+    Provenance,
+    Report,
+    Role,
+    Table,
+    Verdict,
+)
+from icl_verify.verify.results.rules import decide, reasons, settle, tagged, without_a_pass
+from icl_verify.verify.sources.sheet import Sheet
+from icl_verify.version import __version__
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fit:
+    """The exponent in one variable, in one group. It is None where none could be fitted."""
+
+    group: str | None
+    x: str
+    exponent: float | None
+    interval: tuple[float, float] | None  # 95%
+    points: int  # distinct values of x
+    rows: int
+    expected: float | None
+    verdict: Verdict | None
+    offset: float | None
+    law: str | None
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Fits:
+    fits: tuple[Fit, ...]
+    report: Report
+
+    def _repr_html_(self) -> str | None:
+        return self.report._repr_html_()
+
+
+def fit_sheet(sheet: Sheet, options: FitOptions, command: str = "") -> Fits:
+    start = time.perf_counter()
+    y, unit = sheet.header(options.y), sheet.unit(options.unit)
+    xs, by = ([sheet.header(each) for each in names] for names in (options.x, options.by))
+    if options.unit is None and unit in (y, *xs, *by):
+        unit = None
+    if len(named := [y, *xs, *by, *filter(None, [unit])]) > len(set(named)):
+        raise InputError("One column is named twice among --x, --y, --by and --unit. Name it once.")
+    columns = {each: sheet.numbers(each) for each in (y, *xs)}
+    usable, remarks, diverged = usable_rows(sheet, options, columns, named[len(columns) :])
+    whole = Design(columns.pop(y), columns, sheet.labels(unit) if unit else None)
+    expected = dict(zip(xs, options.expect, strict=False))
+
+    results: list[tuple[str | None, Design, Fitted]] = []
+    for group, rows in groups(sheet, by, usable):
+        design = whole if len(rows) == len(sheet.rows) else whole.where(rows)
+        for each in fit_exponents(design, y, expected, options.tolerance, offset=options.offset):
+            test = without_a_pass(each.test, "a run diverged") if diverged else each.test
+            results.append((group, design, replace(each, test=test)))
+    places = {group: f"{', '.join(by)} = {group}" if by else "" for group, _, _ in results}
+    names = [
+        f"{x} at {places[group]}" if by else x for group, _, _ in results[:: len(xs)] for x in xs
+    ]
+    role = Role.DECIDING if expected else Role.CONTEXT
+    findings = settle(
+        [
+            tagged(each.test, name=name, subject=sheet.name, role=role)
+            for name, (_, _, each) in zip(names, results, strict=True)
+        ]
+    )
+    fits = tuple(
+        _fit(*each, found, expected) for each, found in zip(results, findings, strict=True)
+    )
+    if not expected and all(each.exponent is None for each in fits):
+        raise InputError(f"No exponent can be fitted to {sheet.name}: {fits[0].warnings[0]}.")
+    title = f"{y} against {', '.join(xs)}"
+    warnings = [
+        f"At {places[each.group]}, {warning}." if by else f"{warning}."
+        for each in fits
+        for warning in each.warnings
+    ]
+    verdict, basis = decide(findings) if expected else (None, None)
+    claim = _claim(y, xs, expected, options.offset)
+    laws = {places[each.group] or "all rows": each.law for each in fits if each.law}
+    table = Table(title="Fitted law", columns=("of", "law"), rows=tuple(laws.items()))
+    report = Report(
+        statement=title,
+        paper=None,
+        verdict=verdict,
+        basis=basis,
+        conditional=False,
+        marks=(),
+        headline=_headline(findings, verdict),
+        summary=Summary(title=title, source=sheet.name, claim=claim),
+        findings=findings,
+        caveats=tuple(Caveat(title, each) for each in dict.fromkeys([*remarks, *warnings])),
+        methods=(_method(sheet, len(usable), results[0][1], unit),),
+        tables=(table,) if laws else (),
+        rests_on=(),
+        provenance=Provenance(
+            version=__version__,
+            seed=0,
+            preset="quick",
+            device="cpu",
+            seconds=time.perf_counter() - start,
+            settings={},
+            command=command,
+        ),
+    )
+    return Fits(tuple(replace(each, warnings=(*remarks, *each.warnings)) for each in fits), report)
+
+
+def _fit(
+    group: str | None, design: Design, fitted: Fitted, found: Finding, expected: Mapping[str, float]
+) -> Fit:
+    assert isinstance(found.evidence, Exponent)
+    x = found.evidence.variable
+    return Fit(
+        group=group,
+        x=x,
+        exponent=found.evidence.fitted,
+        interval=found.evidence.interval,
+        points=len(np.unique(design.variables[x])),
+        rows=len(design.values),
+        expected=expected.get(x),
+        verdict=found.verdict,
+        offset=fitted.offset,
+        law=fitted.law,
+        warnings=tuple(fitted.warnings),
+    )
+
+
+def _method(sheet: Sheet, rows: int, design: Design, unit: str | None) -> Method:
+    fit = (
+        "The fit is least squares on log y."
+        if design.is_scattered
+        else "Repeats are averaged first, and the fit is least squares on the logarithms."
+    )
+    sentences = [f"{rows:,} rows.", describe_repeats(design, unit), *sheet.notes, fit]
+    return Method("", " ".join(sentences))
+
+
+def _claim(y: str, xs: Sequence[str], expected: Mapping[str, float], offset: bool) -> str:
+    powers = [
+        f"{x}^{expected[x]:.4g}" if expected else f"{x}^b{index if len(xs) > 1 else ''}"
+        for index, x in enumerate(xs, 1)
+    ]
+    if offset and len(xs) > 1:
+        return f"{y} levels off at a constant, as {' and '.join(powers)}"
+    return f"{y} = a·{'·'.join(powers)}{' + c' * offset}"
+
+
+def _headline(findings: Sequence[Finding], verdict: Verdict | None) -> str:
+    if len(findings) > 1 and verdict in (None, Verdict.PASS):
+        return (
+            f"{len(findings)} exponents were fitted{', and all are as expected' * bool(verdict)}."
+        )
+    first, *others = reasons(findings) or findings
+    text = f"for {first.name}, {first.detail}" if len(findings) > 1 else first.detail
+    more = f" {len(others)} more did not pass either." if others else ""
+    return f"{capitalised(text)}.{more}"

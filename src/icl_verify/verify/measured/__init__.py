@@ -1,0 +1,1 @@
+"""Numbers in, findings out: rates, tails, means and fits."""

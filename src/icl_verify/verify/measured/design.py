@@ -1,0 +1,105 @@
+"""Rows of measurements, gathered into the points at which they were made."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from icl_verify.verify.measured.estimates import Array
+from icl_verify.verify.measured.grid import Grid
+from icl_verify.verify.measured.measurements import Index, Measurements, number_of, one_of_each
+from icl_verify.verify.results.rules import FEWEST_POINTS, FEWEST_REPEATS
+from icl_verify.verify.sources.sheet import NO_UNIT, Mask
+
+# A variable is headed for the side of 1 that has this share of its logarithmic range.
+_CLEAR_SHARE = 0.75
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Every array has a value for each row. `labels` tell points apart, and have no order."""
+
+    values: Array
+    variables: Mapping[str, Array]
+    unit: Index | None
+    labels: Mapping[str, Index] = field(default_factory=dict)
+
+    def where(self, rows: Mask | Index) -> "Design":
+        return Design(
+            self.values[rows],
+            {name: each[rows] for name, each in self.variables.items()},
+            None if self.unit is None else self.unit[rows],
+            {name: each[rows] for name, each in self.labels.items()},
+        )
+
+    def sharing(self, *, apart_from: Iterable[str] = ()) -> Index:
+        """A number for each row, shared by the rows that agree in every other column."""
+        columns = {**self.variables, **self.labels}
+        kept = [each for name, each in columns.items() if name not in set(apart_from)]
+        return number_of(*kept) if kept else np.zeros(len(self.values), np.intp)
+
+    @cached_property
+    def _settings(self) -> Index:
+        return self.sharing()
+
+    @cached_property
+    def is_scattered(self) -> bool:
+        """Were most settings measured only once?"""
+        return bool(np.median(np.bincount(self._settings)) == 1)
+
+    @cached_property
+    def point(self) -> Index:
+        """Each row's point. Scattered rows are points themselves, even where two tie by chance."""
+        return np.arange(len(self.values)) if self.is_scattered else self._settings
+
+    @cached_property
+    def row_at(self) -> Index:
+        """One row for each point."""
+        return one_of_each(self.point)
+
+    @cached_property
+    def measured(self) -> Measurements:
+        unit = np.arange(len(self.values)) if self.unit is None else number_of(self.unit)
+        return Measurements.of_rows(self.values, self.point, unit)
+
+    def grid(self, name: str, *, in_slices: bool = False) -> Grid:
+        """Along `name`. The other variables are held fixed `in_slices`, or else regressed out."""
+        at = self.row_at
+        if in_slices:
+            return Grid(self.variables[name][at], self.sharing(apart_from=[name])[at])
+        others = [each[at] for other, each in self.variables.items() if other != name]
+        return Grid(
+            self.variables[name][at],
+            self.sharing(apart_from=self.variables)[at] if self.labels else None,
+            [np.log(each) if (each > 0).all() else each for each in others],
+        )
+
+    def slices(self, name: str) -> list[Index]:
+        """The sets of rows in which `name` alone moves, over enough values for a rate."""
+        slice_of = self.sharing(apart_from=[name])
+        levels = np.bincount(slice_of[one_of_each(number_of(slice_of, self.variables[name]))])
+        rows = np.flatnonzero(levels[slice_of] >= FEWEST_POINTS)
+        rows = rows[np.argsort(slice_of[rows], kind="stable")]
+        return np.split(rows, np.flatnonzero(np.diff(slice_of[rows])) + 1) if len(rows) else []
+
+
+def heads_for_zero(x: Array) -> bool | None:
+    """Sizes grow and tolerances shrink. None if `x` lies well on both sides of 1."""
+    low, high = np.log([x.min(), x.max()])
+    below = -low / (high - low) if high > low else 0
+    return None if 1 - _CLEAR_SHARE < below < _CLEAR_SHARE else bool(below > 0.5)
+
+
+def describe_repeats(design: Design, unit: str | None) -> str:
+    """Where the uncertainty comes from."""
+    if unit is not None:
+        count = design.measured.units
+        text = f"The column {unit} has {count:,} independent repeat{'s' * (count > 1)}."
+        remedy = f' If its rows are independent too, set the unit to "{NO_UNIT}".'
+        return text + remedy * (
+            count < FEWEST_REPEATS or len(design.measured.unit) < len(design.values)
+        )
+    if design.is_scattered:
+        return "No setting is repeated, so the noise is the scatter about the fit, row by row."
+    return "There is no column of seeds, so the rows are taken as independent."

@@ -1,0 +1,215 @@
+"""Tests the rate of a claim on data, in each variable that the data vary."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from sympy import Symbol
+
+from icl_verify.theory.claims import AtLeast, AtLeastOrder, Equal, SameOrder
+from icl_verify.verify.check import Evidence
+from icl_verify.verify.measured.design import Design, heads_for_zero
+from icl_verify.verify.measured.estimates import Array, Estimate
+from icl_verify.verify.measured.measurements import Index, mean_by, number_of, places_of_each
+from icl_verify.verify.measured.scaling import LEAST_COUNT, LOOK_AHEAD, Rate, grid_trial
+from icl_verify.verify.results.finding import (
+    Basis,
+    Caveat,
+    Effect,
+    Exponent,
+    Finding,
+    Mark,
+    Role,
+    Verdict,
+)
+from icl_verify.verify.results.rules import (
+    ERROR_BUDGET,
+    FEWEST_POINTS,
+    Trial,
+    amend,
+    excused,
+    tagged,
+)
+from icl_verify.verify.sources.observed import Observed, in_words
+
+_MOST_SLICES = 200  # that are also tested one by one
+_LEAST_SHARE_IN_SLICES = 0.1
+
+
+def rate_tests(observed: Observed, design: Design, rows: Index) -> Evidence:
+    """`rows` has, for each row of `design`, a row of the sheet with its setting."""
+    label, constants = observed.statement.label, observed.statement.constants
+    for symbol in observed.variables:
+        levels = np.unique(design.variables[symbol.name])
+        if len(levels) == 1:
+            yield Caveat(label, f"{symbol} is {levels[0]:g} throughout, so its rate is untested.")
+        elif symbol in constants:
+            yield from _along(observed, design, rows, symbol, role=Role.CONTEXT)
+        else:
+            yield from _along(observed, design, rows, symbol)
+            if symbol.is_integer and levels[-1] < LEAST_COUNT:
+                note = f"A rate is a limit, and {symbol} stops at {levels[-1]:g}."
+                yield Caveat(label, f"{note} Confirm the verdict on a longer grid.")
+    for header in observed.unnamed:
+        yield from _along_unnamed(observed, design, rows, header)
+
+
+def _along_unnamed(observed: Observed, design: Design, rows: Index, header: str) -> Evidence:
+    """The claim does not say whether its constant may depend on this column."""
+    values, symbol = observed.sheet.numbers(header), Symbol(header)
+    if not (values > 0).all() or len(np.unique(values[rows])) < FEWEST_POINTS:
+        return
+    labels = {name: each for name, each in design.labels.items() if name != header}
+    design = replace(design, variables={**design.variables, header: values[rows]}, labels=labels)
+    observed = replace(observed, columns={**observed.columns, symbol: values})
+    for test in _along(observed, design, rows, symbol, role=Role.CONTEXT):
+        if isinstance(test, Trial):
+            proviso = f"its constant may depend on {header}"
+            test = replace(test, if_refuted=replace(test.if_refuted, proviso=proviso))
+        yield test
+
+
+def _along(
+    observed: Observed, design: Design, rows: Index, symbol: Symbol, role: Role = Role.DECIDING
+) -> list[Trial | Finding]:
+    name, claim = symbol.name, observed.claim
+    positive = design.variables[name] > 0
+    design, rows = design.where(positive), rows[positive]
+    levels = np.unique(design.variables[name])
+    if len(levels) < FEWEST_POINTS:
+        detail = f"{name} takes {len(levels)} positive values, and a rate needs {FEWEST_POINTS}"
+        return [
+            replace(Rate(variable=name).finding(Verdict.INCONCLUSIVE, detail), name=name, role=role)
+        ]
+    limit = observed.statement.limits.get(symbol)
+    toward_zero = heads_for_zero(levels) if limit is None else limit == 0
+    rate = Rate(
+        variable=name,
+        toward_zero=bool(toward_zero),
+        two_sided=isinstance(claim, SameOrder | Equal) or toward_zero is None,
+        at_least=isinstance(claim, AtLeastOrder | AtLeast),
+        tolerance=observed.tolerance,
+    )
+
+    def trial(part: Design, rows: Index, *, in_slices: bool) -> Trial | Finding:
+        at = rows[part.row_at]
+        bound = observed.values(claim.rhs, {each: x[at] for each, x in observed.columns.items()})
+        far = None if toward_zero is None else _eventual_exponent(observed, at, symbol, rate)
+        grid = part.grid(name, in_slices=in_slices)
+        test = grid_trial(grid, part.measured, bound, replace(rate, eventual_exponent=far))
+        if toward_zero is None and not isinstance(claim, SameOrder | Equal):
+            remedy = f'limits = {{{name} = 0}} or {{{name} = "infinity"}}'
+            test = excused(test, f"that matters only one way; say which, with {remedy}")
+        return test
+
+    slices = design.slices(name)
+    in_slices = sum(map(len, slices)) >= _LEAST_SHARE_IN_SLICES * len(rows)
+    used = np.concatenate(slices) if in_slices else np.arange(len(rows))
+    title = f"{name}, toward 0" if toward_zero else name
+    outside = np.setdiff1d(observed.columns[symbol], levels)
+    fixed = observed.setting(rows[used[0]], apart_from=name) if len(slices) == 1 else {}
+    pooled = trial(design.where(used), rows[used], in_slices=in_slices)
+    tests = [_described(pooled, title, role, fixed, outside)]
+    if isinstance(pooled, Trial) and role is Role.DECIDING and not design.is_scattered:
+        tests.append(_held_out(pooled.otherwise, rate, int(design.measured.repeats.min())))
+    if in_slices and len(slices) > 1:
+        chosen = slices[:: math.ceil(len(slices) / _MOST_SLICES)]
+        trials = [(trial(design.where(x), rows[x], in_slices=True), rows[x[0]]) for x in chosen]
+        tested = [(test, row) for test, row in trials if isinstance(test, Trial)]
+        if tested and role is Role.DECIDING:
+            worst, row = min(tested, key=lambda each: each[0].p_value)
+            fixed = observed.setting(row, apart_from=name)
+            place = in_words(fixed)
+            title, detail = f"{title}, worst at {place}", f"at {place}, {worst.if_refuted.detail}"
+            worst = replace(worst, if_refuted=replace(worst.if_refuted, detail=detail))
+            tests.append(_described(_one_of_many(worst, len(tested)), title, None, fixed, outside))
+    return tests
+
+
+def _held_out(found: Finding, rate: Rate, repeats: int) -> Finding:
+    """How the constant from the first half of the grid fares at its far end.
+
+    It is context, because a ratio may rise for a while and still be bounded.
+    """
+    fit = found.evidence
+    assert isinstance(fit, Exponent)
+    last, side = fit.points[-1], -1 if rate.at_least else 1
+    calibrating = (each for each in fit.points if not each.held_out)
+    anchor = max(calibrating, key=lambda each: side * each.measured / each.bound)
+    error = math.hypot(*(each.standard_error / each.measured for each in (last, anchor)))
+    ratio = Estimate(math.log(last.measured / last.bound), error, max(repeats - 1, 1))
+    excess, reach = ratio.times(side), abs(math.log(last.x / anchor.x))
+    verdict = Verdict.PASS if excess.surely_below(fit.margin * reach) else Verdict.INCONCLUSIVE
+    verdict = Verdict.FAIL if excess.surely_above(fit.tolerance * reach) else verdict
+    low, high = np.exp(np.clip(ratio.interval, -100, 100)).tolist()
+    return Finding(
+        name=f"held-out constant, at {rate.variable} = {last.x:g}",
+        verdict=verdict,
+        basis=Basis.MEASURED,
+        role=Role.CONTEXT,
+        detail=f"the measurement is {last.measured / last.bound:.3g} times the calibrated bound",
+        marks=(Mark.UNREFUTED,) if verdict is Verdict.INCONCLUSIVE else (),
+        evidence=Effect(estimate=last.measured / last.bound, interval=(low, high), scale="ratio"),
+    )
+
+
+def _one_of_many(worst: Trial, count: int) -> Trial:
+    """An average can hide one bad slice. The worst can fail the claim, but need not pass it."""
+    marks = worst.otherwise.marks if worst.otherwise.verdict is Verdict.PASS else (Mark.UNREFUTED,)
+    otherwise = replace(worst.otherwise, role=Role.CONTEXT, marks=marks)
+    if worst.p_value <= ERROR_BUDGET:
+        detail = f"{worst.if_refuted.detail}, in one slice of {count}; use more seeds there"
+        otherwise = replace(worst.otherwise, verdict=Verdict.INCONCLUSIVE, detail=detail, marks=())
+    return Trial(min(1.0, worst.p_value * count), worst.if_refuted, otherwise)
+
+
+def _described(
+    test: Trial | Finding, name: str, role: Role | None, fixed: dict[str, str], outside: Array
+) -> Trial | Finding:
+    def with_setting(finding: Finding) -> Finding:
+        assert isinstance(finding.evidence, Exponent)
+        shown = outside[:: math.ceil(len(outside) / 20) or 1]
+        evidence = replace(finding.evidence, fixed=fixed, outside=tuple(shown.tolist()))
+        return replace(finding, role=role or finding.role, evidence=evidence)
+
+    return amend(tagged(test, name=name), with_setting)
+
+
+def _eventual_exponent(observed: Observed, at: Index, symbol: Symbol, rate: Rate) -> float | None:
+    """The bound's slope far past the data, even past a hypothesis such as d < n: n may grow too."""
+    x = observed.columns[symbol][at]
+    near = x.min() / LOOK_AHEAD if rate.toward_zero else x.max() * LOOK_AHEAD
+    bounds = []
+    for value in (near, 2 * near):
+        columns = {each: values[at] for each, values in observed.columns.items()}
+        columns[symbol] = np.full(len(at), value)
+        columns = observed.with_definitions(columns)
+        bounds.append(observed.values(observed.claim.rhs, columns))
+        if not (np.isfinite(bounds[-1]) & (bounds[-1] > 0)).all():
+            return None
+    return float(np.log2(bounds[1] / bounds[0]).mean())
+
+
+BATCHES = 5
+
+
+def as_quantiles(design: Design, level: Array) -> tuple[Design, Index] | None:
+    """The quantile of each of a few batches at each point, and a row that each stands for.
+
+    `level` is given for each row. None if a batch is too small to reach it.
+    """
+    point = design.point
+    # Batches are made of whole units, so that they are independent.
+    order = np.argsort(point, kind="stable")
+    batch = (np.argsort(order) if design.unit is None else design.unit) % BATCHES
+    cell = number_of(point, batch)
+    levels = mean_by(cell, level)
+    if (np.bincount(cell) * np.minimum(levels, 1 - levels) < 1 - 1e-9).any():
+        return None
+    cells = places_of_each(cell)
+    quantiles = [
+        np.quantile(design.values[rows], each, method="median_unbiased")
+        for rows, each in zip(cells, levels, strict=True)
+    ]
+    first = np.array([rows[0] for rows in cells])
+    return replace(design.where(first), values=np.array(quantiles), unit=batch[first]), first

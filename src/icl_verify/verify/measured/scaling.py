@@ -1,0 +1,212 @@
+"""Tests a claim `measured <= C bound` whose constant is free.
+
+A fitted constant always holds, so the test is of the rate: whether measured/bound keeps growing
+toward the end of the grid that the claim is about.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from icl_verify.settings import TOLERANCE
+from icl_verify.verify.measured.estimates import Array, Estimate, jackknife, why_unusable
+from icl_verify.verify.measured.grid import Grid, Slopes
+from icl_verify.verify.measured.measurements import Measurements
+from icl_verify.verify.results.finding import Basis, Exponent, Finding, Mark, Point, Verdict
+from icl_verify.verify.results.rules import FEWEST_POINTS, FEWEST_REPEATS, Trial
+
+POWER_MARGIN = 0.2
+# How far past the grid a bound's eventual slope is read.
+LOOK_AHEAD = 10**6
+# A count has to get this far before its rate says much about a limit.
+LEAST_COUNT = 30
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rate:
+    """What is claimed in one variable.
+
+    at_least           the bound is a lower one
+    eventual_exponent  the bound's slope far beyond the grid, if that is known: a rate which the
+                       bound will come to allow refutes nothing
+    """
+
+    variable: str = "x"
+    toward_zero: bool = False
+    two_sided: bool = False
+    at_least: bool = False
+    eventual_exponent: float | None = None
+    tolerance: float = TOLERANCE
+
+    def finding(self, verdict: Verdict | None, detail: str) -> Finding:
+        """With no slope in it yet."""
+        return Finding(
+            name=f"rate in {self.variable}",
+            verdict=verdict,
+            basis=Basis.MEASURED,
+            detail=detail,
+            evidence=Exponent(
+                variable=self.variable,
+                toward="zero" if self.toward_zero else "infinity",
+                two_sided=self.two_sided,
+                tolerance=self.tolerance,
+                margin=self.tolerance + POWER_MARGIN,
+            ),
+        )
+
+
+def rate_trial(x: ArrayLike, samples: ArrayLike, bound: ArrayLike, rate: Rate) -> Trial | Finding:
+    """Compares the slope of log E[samples] (repeats, points) with that of log `bound`."""
+    grid, measured, bounds = (np.asarray(each, float) for each in (x, samples, bound))
+    if len(set(grid)) < len(grid) or (grid <= 0).any():
+        raise ValueError("A grid needs distinct, positive values.")
+    problem = _why_no_grid(grid, bounds) or why_unusable(measured, needs_logarithm=True)
+    if problem:
+        return rate.finding(Verdict.INCONCLUSIVE, problem)
+    if (bounds <= 0).any() and not rate.at_least:
+        return _bound_not_positive(measured[:, bounds <= 0], rate)
+    return grid_trial(Grid(grid), Measurements.of_grid(measured), bounds, rate)
+
+
+def grid_trial(grid: Grid, measured: Measurements, bound: Array, rate: Rate) -> Trial | Finding:
+    """The same for any design. `bound` has a value for each point."""
+    problem = _why_no_grid(grid.levels, bound) or why_no_slope(grid, measured, rate.variable)
+    if not problem and (bound <= 0).any():
+        problem = "a bound of 0 or less has no rate; narrow the grid"
+    if problem:
+        return rate.finding(Verdict.INCONCLUSIVE, problem)
+    assert grid.weights is not None
+    log_bound, sign = np.log(bound), -1 if rate.toward_zero else 1
+    claimed = float(log_bound @ grid.weights)
+    growth = grid.slopes(measured, log_bound, toward_zero=rate.toward_zero)
+    sides = []
+    for side in (1, -1) if rate.two_sided else (-1 if rate.at_least else 1,):
+        slack, trend = 0.0, growth
+        if rate.eventual_exponent is not None:
+            # The bound's own bend is known exactly, so only the measurement's is extrapolated.
+            slack = max(0.0, side * sign * (rate.eventual_exponent - claimed))
+            line = (claimed + side * sign * slack) * grid.log_x
+            trend = grid.slopes(measured, line, toward_zero=rate.toward_zero)
+        levelling = _levels_off(trend.times(side), rate.tolerance)
+        sides.append(_one_side(growth.times(side), rate.tolerance, slack, levelling))
+    excess = growth.overall.times(sign)
+    fitted = replace(excess, value=claimed + excess.value)
+    found = _compared(rate, fitted, claimed, grid.shown(measured, bound))
+    if measured.units < FEWEST_REPEATS:
+        return _doubted(found, f"but there are fewer than {FEWEST_REPEATS} seeds; use more")
+    return _trial(found, sides)
+
+
+def exponent_trial(fitted: Estimate, claimed: float, points: list[Point], rate: Rate) -> Trial:
+    """For an exponent that was estimated some other way. It is tested from both sides."""
+    excess, unknown = replace(fitted, value=fitted.value - claimed), Estimate(0, math.inf, 1)
+    sides = [
+        _one_side(Slopes(excess.times(side), unknown, unknown), rate.tolerance, 0, False)
+        for side in (1, -1)
+    ]
+    points = [replace(each, bound=each.x**claimed) for each in points]
+    return _trial(_compared(rate, fitted, claimed, points), sides)
+
+
+def with_fit(finding: Finding, fitted: Estimate, points: list[Point]) -> Finding:
+    assert isinstance(finding.evidence, Exponent)
+    interval = fitted.interval if math.isfinite(fitted.standard_error) else None
+    evidence = replace(finding.evidence, fitted=fitted.value, interval=interval)
+    return replace(finding, evidence=replace(evidence, points=tuple(points)))
+
+
+def _compared(rate: Rate, fitted: Estimate, claimed: float, points: list[Point]) -> Finding:
+    """The constant is the best that covers the first half of the points."""
+    points = points[:: -1 if rate.toward_zero else 1]
+    calibrated = (len(points) + 1) // 2
+    ratios = [each.measured / each.bound for each in points[:calibrated]]
+    constant = min(ratios) if rate.at_least else max(ratios)
+    scaled = [
+        replace(each, bound=constant * each.bound, held_out=index >= calibrated)
+        for index, each in enumerate(points)
+    ]
+    detail = (
+        f"the exponent in {rate.variable} is {fitted.value:+z.2f}, where {claimed:+z.2f} is claimed"
+    )
+    found = with_fit(rate.finding(Verdict.PASS, detail), fitted, scaled)
+    assert isinstance(found.evidence, Exponent)
+    return replace(found, evidence=replace(found.evidence, claimed=claimed, constant=constant))
+
+
+def _doubted(found: Finding, doubt: str) -> Finding:
+    return replace(found, verdict=Verdict.INCONCLUSIVE, detail=f"{found.detail}, {doubt}")
+
+
+def _trial(found: Finding, sides: list["_Side"]) -> Trial:
+    doubt = next((each.doubt for each in sides if each.doubt), None)
+    marks = sides[0].marks if len(sides) == 1 else ()
+    return Trial(
+        p_value=min(each.p_value for each in sides),
+        if_refuted=replace(found, verdict=Verdict.FAIL),
+        otherwise=_doubted(found, doubt) if doubt else replace(found, marks=marks),
+    )
+
+
+class _Side(NamedTuple):
+    p_value: float
+    doubt: str | None  # why it is no pass, even if it is not refuted
+    marks: tuple[Mark, ...]
+
+
+def _one_side(growth: Slopes, tolerance: float, slack: float, levelling: bool) -> _Side:
+    """`growth` is that of measured/bound, signed so that positive is worse than claimed."""
+    excess = growth.overall
+    spared = excess.value > tolerance and (levelling or excess.value <= tolerance + slack)
+    if growth.bend.surely_above(0) and growth.late.surely_above(tolerance + slack):
+        doubt = "but it worsens at the end of the grid; extend the grid"
+    elif excess.surely_below(tolerance + POWER_MARGIN):
+        doubt = None
+    elif spared:
+        doubt = "but the difference is levelling off; extend the grid"
+    else:
+        doubt = "which is too noisy to tell; use more seeds or a wider range"
+    p_value = 1.0 if levelling else excess.p_above(tolerance + slack)
+    return _Side(p_value, doubt, _marks(excess, tolerance, spared))
+
+
+def _levels_off(growth: Slopes, tolerance: float) -> bool:
+    """Is the growth slowing, at a pace that ends it within one more length of the grid?"""
+    return growth.bend.surely_below(0) and growth.late.value + 2 * growth.bend.value <= tolerance
+
+
+def _marks(excess: Estimate, tolerance: float, spared: bool) -> tuple[Mark, ...]:
+    if spared:
+        return (Mark.LEVELLING,)
+    if excess.surely_below(-tolerance):
+        return (Mark.LOOSE,)
+    return (Mark.TIGHT,) if abs(excess.value) <= tolerance else ()
+
+
+def _why_no_grid(levels: Array, bounds: Array) -> str | None:
+    if len(levels) < FEWEST_POINTS:
+        return f"fewer than {FEWEST_POINTS} points meet the hypotheses; widen the grid"
+    if not np.isfinite(bounds).all():
+        return "the bound is not a finite real number on the whole grid; narrow the grid"
+    return None
+
+
+def why_no_slope(grid: Grid, measured: Measurements, variable: str) -> str | None:
+    if grid.weights is None:
+        return f"{variable} moves in step with another variable; vary it with the others fixed"
+    if not measured.is_positive:
+        return "a mean is not clearly positive, so it has no logarithm; use more seeds"
+    return None
+
+
+def _bound_not_positive(measured: Array, rate: Rate) -> Trial:
+    """No constant lifts a bound of 0 above a positive measurement."""
+    size = jackknife(lambda means: means.mean(-1), measured / measured.mean(0))
+    detail = "the bound is 0 or less where the measurement is positive"
+    return Trial(
+        size.p_above(0),
+        rate.finding(Verdict.FAIL, detail),
+        rate.finding(Verdict.INCONCLUSIVE, f"{detail} but noisy; use more seeds"),
+    )

@@ -1,0 +1,1 @@
+"""A formula as floats and as intervals."""

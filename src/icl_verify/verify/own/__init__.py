@@ -1,1 +1,0 @@
-"""A user's own claims, measurements and modules, through the same engines as the papers'."""

@@ -1,0 +1,1 @@
+"""For each built-in paper, which experiment or formula gives which quantity."""

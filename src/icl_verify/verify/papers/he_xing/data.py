@@ -1,0 +1,74 @@
+"""Statements about the inputs and labels."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+from sympy import Symbol
+
+from icl_verify.simulate.common.randomness import DESIGNS
+from icl_verify.simulate.papers.he_xing.samples import InputSample, PromptSample
+from icl_verify.theory.papers.he_xing import symbols as paper
+from icl_verify.theory.papers.he_xing.symbols import K, d, delta, k, y
+from icl_verify.theory.statement import Statement
+from icl_verify.verify.check import Evidence, Setup
+from icl_verify.verify.measured.effects import equals
+from icl_verify.verify.measured.estimates import Array
+from icl_verify.verify.measured.tails import tail_trial
+from icl_verify.verify.papers.he_xing.plan import PAPER_DIMENSION
+from icl_verify.verify.results.finding import Method, Role
+
+_PROMPTS = "the prompts that the models are trained on"
+_TOLERANCE = 0.05
+
+
+def _moments(
+    statement: Statement, x: Array, more: Mapping[Symbol, Array], subject: str
+) -> Evidence:
+    per_draw = {
+        paper.input_mean: x.mean(1),
+        paper.input_variance: (x**2).mean(1),
+        paper.input_kurtosis: (x**4).mean(1),
+        paper.input_covariance: (x * np.roll(x, 1, axis=1)).mean(1),
+        **more,
+    }
+    for name, claim in statement.also.items():
+        value = float(claim.rhs)
+        tolerance = _TOLERANCE * max(1, abs(value))
+        yield equals(
+            name, per_draw[claim.lhs], value, tolerance, subject=subject, role=Role.DECIDING
+        )
+
+
+def data_model(statement: Statement, setup: Setup) -> Evidence:
+    sample = setup.runner.run(PromptSample(d=PAPER_DIMENSION, seed=setup.seed))
+    more = {paper.task_size: sample["task_size"], paper.label_noise: sample["noise"]}
+    yield from _moments(statement, sample["x"], more, _PROMPTS)
+    yield Method(
+        _PROMPTS,
+        f"Moments over {len(sample['x']):,} prompts, each to within {_TOLERANCE:.0%}, with μ "
+        "solved for from the examples. This assumption sets up the experiment: it tests our "
+        "simulator, and says nothing of other data.",
+    )
+
+
+def bounded_labels(statement: Statement, setup: Setup) -> Evidence:
+    for dimension in (1, PAPER_DIMENSION):
+        labels = setup.runner.run(PromptSample(d=dimension, seed=setup.seed))["label"]
+        for allowed in (0.1, 0.001):
+            yield tail_trial(statement, {d: dimension, delta: allowed}, {y: labels})
+
+
+def sub_gaussian_design(statement: Statement, setup: Setup) -> Evidence:
+    for design in DESIGNS:
+        sample, subject = (
+            setup.runner.run(InputSample(design=design, seed=setup.seed)),
+            f"{design} inputs",
+        )
+        for margin in (1.5, 3):
+            point = {K: math.sqrt(2), k: margin}
+            yield tail_trial(statement, point, {paper.projection: sample["along"]}, subject=subject)
+        yield from _moments(statement, sample["x"], {}, subject)
+    yield Method(
+        "", "The paper's Gaussian inputs, and two other designs, along a random direction u."
+    )

@@ -1,0 +1,110 @@
+"""The diameter of the ellipsoid of solutions, clean and under attack."""
+
+from dataclasses import replace
+
+import numpy as np
+from sympy import S
+
+from icl_verify.simulate.execution.runner import Result
+from icl_verify.theory.maths.evaluation import Point
+from icl_verify.theory.papers.he_xing.concentration import SMALLEST_SINGULAR_VALUE
+from icl_verify.theory.papers.he_xing.symbols import (
+    attacked_diameter,
+    d,
+    delta,
+    eps,
+    k,
+    r,
+    sigma_min,
+    t,
+)
+from icl_verify.theory.statement import Statement
+from icl_verify.verify.check import Evidence, Setup
+from icl_verify.verify.measured.estimates import Array
+from icl_verify.verify.measured.tails import count_trial, tail_trial
+from icl_verify.verify.papers.he_xing.inverse_lipschitz import as_hypothesis
+from icl_verify.verify.papers.he_xing.plan import PAPER_DIMENSION, plan_for
+from icl_verify.verify.papers.he_xing.random_matrices import TAIL_LENGTHS, high_quantile, spectra
+from icl_verify.verify.papers.he_xing.regimes import (
+    HIGH_PROBABILITY,
+    PHI,
+    PHI_GRID,
+    QUANTILE,
+    require_held_point,
+    toward_the_pole,
+)
+from icl_verify.verify.results.finding import Method, Role
+from icl_verify.verify.results.rules import tagged
+from icl_verify.verify.sources.sweep import Sweep, sweep_trial
+
+SUBJECT = "the ellipsoid of a Gaussian context"
+_PAPERS_ATTACK = 0.2
+
+
+def _diameters(result: Result, point: Point) -> Array:
+    with np.errstate(divide="ignore"):
+        return np.asarray(
+            2 * float(point[r]) ** 0.5 / np.maximum(result["sigma_min"] - float(point[eps]), 0)
+        )
+
+
+def _rates(statement: Statement, setup: Setup, *, attacked: bool) -> Evidence:
+    require_held_point(statement, setup)
+    plan = plan_for(setup)
+    held = {t: plan.t, d: plan.d, r: plan.r, eps: plan.eps if attacked else 0}
+    sweeps = [
+        Sweep(name="t", variable=t, grid=plan.grids["t"], others=held),
+        Sweep(name="r, toward 0", variable=r, grid=plan.grids["r"], others=held, toward_zero=True),
+        Sweep(name="r", variable=r, grid=(1, 4, 16), others=held),
+    ]
+    if attacked:
+        sweeps.append(
+            Sweep(name="Phi", variable=PHI, grid=PHI_GRID, others=held | toward_the_pole(plan))
+        )
+    for sweep in sweeps:
+        yield sweep_trial(statement, sweep, high_quantile(setup, _diameters), subject=SUBJECT)
+    worst = (
+        " The worst attack takes exactly ε off σ_min." if attacked else " G is the identity here."
+    )
+    yield Method(SUBJECT, f"The {QUANTILE:.0%} quantile of the diameter, 2√r/σ_min.{worst}")
+
+
+def clean(statement: Statement, setup: Setup) -> Evidence:
+    yield from _rates(statement, setup, attacked=False)
+    yield as_hypothesis(setup, attacked=False)
+
+
+def attacked(statement: Statement, setup: Setup) -> Evidence:
+    yield from _rates(statement, setup, attacked=True)
+    no_margin = replace(
+        SMALLEST_SINGULAR_VALUE.with_bound(SMALLEST_SINGULAR_VALUE.bound.xreplace({k: 0})),
+        probability=S(HIGH_PROBABILITY),
+    )
+    gap = (
+        "The proof takes σ_min ≥ √t - √d, which is Lemma B.2 with no margin. That step does not "
+        "hold with high probability, so the bound is not uniform up to the limit on ε."
+    )
+    for length in TAIL_LENGTHS:
+        draws = {sigma_min: spectra(setup, length, PAPER_DIMENSION)["sigma_min"]}
+        point = {t: length, d: PAPER_DIMENSION}
+        step = tail_trial(no_margin, point, draws, label="σ_min ≥ √t - √d", role=Role.CONTEXT)
+        yield tagged(step, gap=gap)
+    shortest = spectra(setup, TAIL_LENGTHS[0], PAPER_DIMENSION)["sigma_min"]
+    name = f"a finite diameter, t={TAIL_LENGTHS[0]}, eps={_PAPERS_ATTACK}"
+    singular = int(np.count_nonzero(shortest <= _PAPERS_ATTACK))
+    yield tagged(
+        count_trial(name, singular, len(shortest), 1 - HIGH_PROBABILITY), role=Role.CONTEXT
+    )
+
+
+def with_a_margin(statement: Statement, setup: Setup) -> Evidence:
+    for length, dimension, tolerance, size in (
+        (30, PAPER_DIMENSION, 1, 0.2),
+        (30, PAPER_DIMENSION, 1, 1),
+        (300, PAPER_DIMENSION, 1, 1),
+        (300, PAPER_DIMENSION, 1, 12),
+        (100, 25, 9, 1),
+    ):
+        point = {t: length, d: dimension, r: tolerance, eps: size, delta: 0.1}
+        draws = {attacked_diameter: _diameters(spectra(setup, length, dimension), point)}
+        yield tail_trial(statement, point, draws)

@@ -1,0 +1,102 @@
+"""What each kind of encoding costs, and the same rates on other inputs."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from icl_verify.simulate.common.randomness import DESIGNS
+from icl_verify.simulate.papers.he_xing.transformer_class import TransformerComplexity
+from icl_verify.theory.statement import Statement
+from icl_verify.verify.check import Evidence, Setup
+from icl_verify.verify.measured.effects import adds, equals
+from icl_verify.verify.papers.he_xing import linear_class, trained_models
+from icl_verify.verify.papers.he_xing.finite_classes import fixed_function
+from icl_verify.verify.papers.he_xing.inverse_lipschitz import SUBJECT, as_hypothesis, centre_for
+from icl_verify.verify.papers.he_xing.plan import Scope, plan_for
+from icl_verify.verify.papers.he_xing.regimes import require_held_point
+from icl_verify.verify.results.finding import Method, Role
+from icl_verify.verify.results.rules import tagged
+
+# The paper's "about 0" is read as: under this share of the whole class's complexity.
+_NEGLIGIBLE = 0.1
+
+
+def _penalty(statement: Statement, setup: Setup, *, attack: bool) -> Evidence:
+    require_held_point(statement, setup)
+    yield from linear_class.rates(
+        statement,
+        setup,
+        Scope(encoding=True, attack=attack),
+        only=[f"{name}, encoding term" for name in ("m", "t", "d", "C_PE")]
+        + ["eps, on the queries", "eps, with m = eps²"] * attack,
+    )
+    yield as_hypothesis(setup, attacked=attack)
+    yield Method(
+        linear_class.SUBJECT,
+        "Suprema over the ellipsoid and the ball add up exactly, so the difference is the ball's "
+        "complexity. Each rate is tested from both sides.",
+    )
+
+
+clean_penalty = partial(_penalty, attack=False)
+adversarial_penalty = partial(_penalty, attack=True)
+
+
+def beyond_gaussian(statement: Statement, setup: Setup) -> Evidence:
+    require_held_point(statement, setup)
+    for design in DESIGNS[1:]:
+        yield from linear_class.rates(
+            statement,
+            setup,
+            Scope(encoding=True, attack=False),
+            only=("m", "t", "r, toward 0", "d", "m, encoding term", "d, encoding term"),
+            design=design,
+            subject=f"the linear class with {design} inputs",
+        )
+    yield as_hypothesis(setup, attacked=False)
+    yield Method("", "Theorem 4.2's sweeps, with other inputs in both the context and the queries.")
+
+
+def rotary(statement: Statement, setup: Setup) -> Evidence:
+    plan = plan_for(setup)
+    yield tagged(fixed_function(statement, setup), subject="a fixed function")
+
+    whole = TransformerComplexity(
+        centre=replace(centre_for(setup), rotary=True),
+        m=plan.class_m[1],
+        t=plan.class_t[0],
+        seeds=2 * plan.seeds,
+    )
+    of_models, of_differences = (
+        setup.runner.run(each)["complexity"] for each in (whole, replace(whole, of="rotation"))
+    )
+    share = equals(
+        "Rad(F_bias) as a share of Rad(F)",
+        of_differences / np.mean(of_models),
+        0,
+        _NEGLIGIBLE,
+        subject=SUBJECT,
+        role=Role.CONTEXT,
+    )
+    yield tagged(share, hypothesis="the premise that the rotation's effect is fixed")
+
+    none, trainable, rotated = (
+        trained_models.measure(setup, encoding, plan.trained_t)["gap"][..., 0].mean(1)
+        for encoding in ("none", "trainable", "rotary")
+    )
+    subject = trained_models.SUBJECT
+    yield adds("a smaller gap than trainable", trainable - rotated, subject=subject)
+    yield adds(
+        "nearer to no encoding than to it", (trainable + none) / 2 - rotated, subject=subject
+    )
+    yield Method(
+        SUBJECT,
+        "The rotation has no parameters, but its effect on the output depends on W_in, W_Q and "
+        "W_K, so the differences form a class. Both complexities are found by ascent.",
+    )
+    yield Method(
+        subject,
+        f"Paired gaps at width {plan.width}, averaged over t = {plan.trained_t[0]} to "
+        f"{plan.trained_t[-1]}.",
+    )

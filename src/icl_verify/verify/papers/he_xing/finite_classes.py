@@ -1,0 +1,133 @@
+"""Inequalities between Rademacher complexities, on classes small enough to list every sign."""
+
+import itertools
+from collections.abc import Sequence
+
+from sympy import Abs, Add, Expr, Matrix, Max, S, Symbol, sqrt
+
+from icl_verify.theory.claims import AtMost
+from icl_verify.theory.papers.he_xing import symbols as paper
+from icl_verify.theory.papers.he_xing.surrogate import surrogate_loss
+from icl_verify.theory.papers.he_xing.symbols import C_PE, L_x, M, M_y, eps, m, rho, y, z, z_2
+from icl_verify.theory.statement import Statement
+from icl_verify.verify.check import Evidence, Setup
+from icl_verify.verify.exact.refute import matrix
+from icl_verify.verify.exact.symbolic import Case, judge_case
+from icl_verify.verify.results.finding import Finding, Method, Role
+
+_EXACT = "Each complexity is exact, over every pattern of signs. The search chooses the entries."
+
+
+def _signs(count: int) -> list[Matrix]:
+    return [Matrix(each) for each in itertools.product((1, -1), repeat=count)]
+
+
+def complexity_of(functions: Matrix | Sequence[Expr]) -> Expr:
+    """A row is a function's values on the sample. A list is a class on a sample of one."""
+    values = Matrix(functions)
+    suprema = [Max(*(values * sigma), evaluate=False) for sigma in _signs(values.cols)]
+    return Add(*suprema) / (len(suprema) * values.cols)
+
+
+def _size(value: Expr) -> Expr:
+    return Abs(value, evaluate=False)
+
+
+def _contraction(statement: Statement, setup: Setup, *, distinct_maps: int) -> Evidence:
+    vectors = matrix("A", 3, 3)
+    kinks = matrix("kink", distinct_maps, 3)  # a row per map: where, and the slopes on either side
+
+    def bend(row: int, column: int) -> Expr:
+        place, before, after = kinks.row(column % distinct_maps)
+        distance = vectors[row, column] - place
+        return rho * ((after + before) * distance + (after - before) * _size(distance)) / 2
+
+    values = {
+        paper.set_complexity: complexity_of(vectors),
+        paper.image_complexity: complexity_of(Matrix(3, 3, bend)),
+    }
+    slopes = [_size(each) <= 1 for each in kinks[:, 1:]]
+    yield judge_case(
+        statement, Case("three vectors, maps with one kink", values, slopes), setup.seed
+    )
+    yield Method(
+        "", f"{_EXACT} A row of 'kink' is a place, and the slopes over ρ before and after it."
+    )
+
+
+def contraction(statement: Statement, setup: Setup) -> Evidence:
+    return _contraction(statement, setup, distinct_maps=3)
+
+
+def contraction_by_one_map(statement: Statement, setup: Setup) -> Evidence:
+    return _contraction(statement, setup, distinct_maps=1)
+
+
+def subadditivity(statement: Statement, setup: Setup) -> Evidence:
+    functions, biases = matrix("F", 2, 3), matrix("bias", 2, 3)
+    sums = Matrix([functions.row(i) + biases.row(j) for i in range(2) for j in range(2)])
+    values = {
+        paper.complexity: complexity_of(functions),
+        paper.bias_complexity: complexity_of(biases),
+        paper.complexity_with_pe: complexity_of(sums),
+    }
+    yield judge_case(statement, Case("all sums from two classes of two", values), setup.seed)
+    yield Method("", _EXACT)
+
+
+def bias_term(statement: Statement, setup: Setup) -> Evidence:
+    queries = matrix("x", 3, 2)
+    lengths = [sqrt(sum(each**2 for each in queries.T * sigma)) for sigma in _signs(queries.rows)]
+    values = {
+        paper.bias_complexity: C_PE * Add(*lengths) / (len(lengths) * queries.rows),
+        paper.query_energy: sum(each**2 for each in queries),
+        m: S(queries.rows),
+    }
+    yield judge_case(statement, Case("three queries in the plane", values), setup.seed)
+    yield Method("", _EXACT)
+
+
+def fixed_function(statement: Statement, setup: Setup) -> Finding:
+    values = {paper.bias_complexity: complexity_of(matrix("f", 1, 3))}
+    return judge_case(statement, Case("one function on three points", values), setup.seed)
+
+
+def surrogate_contraction(statement: Statement, setup: Setup) -> Evidence:
+    values = {
+        paper.attacked_complexity: complexity_of([z, z_2]),
+        paper.surrogate_complexity: complexity_of([surrogate_loss(z), surrogate_loss(z_2)]),
+    }
+    bounded = [Abs(z) <= M, Abs(z_2) <= M, Abs(y) <= M_y]
+    yield judge_case(statement, Case("two predictions of one label", values, bounded), setup.seed)
+    yield Method("", "This case says that h is L_h-Lipschitz. Lemma B.4 carries that to any class.")
+
+
+def monotonicity(statement: Statement, setup: Setup) -> Evidence:
+    """The first step of Proposition 4.2, and the proposition itself outside its setting."""
+    a_1, a_2, b_1, b_2 = (Symbol(name, nonnegative=True) for name in ("a_1", "a_2", "b_1", "b_2"))
+    step = Case(
+        "the step 'losses a ≤ b have Rad(a) ≤ Rad(b)'",
+        assuming=[a_1 <= b_1, a_2 <= b_2],
+        role=Role.CONTEXT,
+        gap="The proof takes Rademacher complexity to grow when every loss grows, and it need not.",
+    )
+    larger = AtMost(complexity_of([a_1, a_2]), complexity_of([b_1, b_2]))
+    yield judge_case(statement, step, setup.seed, larger)
+
+    w_1, w_2, x = (Symbol(name, real=True) for name in ("w_1", "w_2", "x"))
+    slope = Max(Abs(w_1), Abs(w_2))
+    losses = [(Abs(w * x - y) + eps * Abs(w)) ** 2 for w in (w_1, w_2)]
+    values = {
+        paper.adversarial_complexity: complexity_of(losses),
+        paper.attacked_complexity: complexity_of([w_1 * x, w_2 * x]),
+        M: slope * (Abs(x) + eps),
+        M_y: Abs(y),
+        L_x: slope,
+    }
+    lines = Case(
+        "other Lipschitz classes: x ↦ w_1·x and w_2·x, on one point",
+        values,
+        [y > 0],
+        role=Role.CONTEXT,
+    )
+    yield judge_case(statement, lines, setup.seed)

@@ -1,0 +1,43 @@
+"""Choices that the measured checks of He & Xing share."""
+
+import numpy as np
+from sympy import Expr, Symbol, ceiling, sqrt
+
+from icl_verify.theory.maths.evaluation import exact, require_hypotheses
+from icl_verify.theory.papers.he_xing.symbols import d, eps, r, t
+from icl_verify.theory.statement import Statement
+from icl_verify.verify.check import Setup
+from icl_verify.verify.measured.estimates import Array
+from icl_verify.verify.papers.he_xing.plan import Plan, plan_for
+
+# Rates that hold "with probability 1 - delta" over the context are tested at this 1 - delta.
+QUANTILE = 0.9
+# Where the paper says only "with high probability", no more than this is asked of a single step.
+HIGH_PROBABILITY = 0.95
+# Long enough to leave room for a large attack below Phi's pole.
+LONG_CONTEXT = 4096
+
+PHI = Symbol("Phi", positive=True)
+PHI_GRID = (2, 4, 8, 16)
+# With no attack, Phi is close to PHI on this path.
+TOWARD_A_SQUARE = {d: 36, t: ceiling(36 / (1 - 1 / PHI) ** 2), r: 1, eps: 0}
+SQUARE_GRID = (4, 8, 16)
+
+
+def toward_the_pole(plan: Plan) -> dict[Symbol, Expr | float]:
+    """The attack at which Phi has the value PHI."""
+    return {t: LONG_CONTEXT, eps: sqrt(LONG_CONTEXT) * (1 - 1 / PHI) - sqrt(plan.d)}
+
+
+def quantile_per_seed(values: Array, plan: Plan) -> Array:
+    """`values` are independent contexts, shared out evenly among the seeds."""
+    return np.asarray(
+        np.quantile(values.reshape(plan.seeds, -1), QUANTILE, axis=1, method="inverted_cdf")
+    )
+
+
+def require_held_point(statement: Statement, setup: Setup) -> None:
+    """Settings that put every sweep outside the hypotheses are bad input."""
+    plan = plan_for(setup)
+    held = {t: plan.t, d: plan.d, r: plan.r, eps: plan.eps}
+    require_hypotheses(statement, {symbol: exact(value) for symbol, value in held.items()})

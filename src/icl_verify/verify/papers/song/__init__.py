@@ -1,0 +1,47 @@
+"""Which check tests which statement of Song et al."""
+
+from icl_verify.verify.papers.song.plan import SETTINGS
+
+__all__ = ["CHECKS", "SETTINGS"]
+
+CHECKS = {
+    "assumption 1": "data:data_model",
+    "theorem 1": "theorem:as_printed",
+    "theorem 1 (corrected)": "theorem:corrected",
+    "theorem 8": "construction:good_attention",
+    "proposition 9": "construction:basis_fit",
+    "proposition 14": "concentration:with_noise",
+    "proposition 14 (corrected)": "concentration:with_noise",
+    "proposition 20": "generalisation:complexity",
+    "proposition 24": "generalisation:length_transfer",
+    "lemma 3": "identities:hermite_expansion",
+    "lemma 4": "identities:stein_expansion",
+    "lemma 5": "gradients:worst_residual",
+    "lemma 5 (corrected)": "gradients:typical_residual",
+    "lemma 6": "gradients:worst_noise",
+    "lemma 6 (corrected)": "gradients:typical_noise",
+    "lemma 10": "gradients:remainder",
+    "lemma 11": "tensors:unscaled",
+    "lemma 13": "tensors:of_the_gradient",
+    "lemma 13 (corrected)": "tensors:of_the_gradient",
+    "lemma 15": "concentration:polynomial_tail",
+    "lemma 16": "concentration:derivative_norm",
+    "lemma 18": "concentration:basis_size",
+    "lemma 19": "construction:leak",
+    "lemma 21": "generalisation:product_lipschitz",
+    "lemma 22": "generalisation:contraction",
+    "lemma 23": "generalisation:chi_maximum",
+    "lemma 23 (corrected)": "generalisation:chi_maximum",
+    "corollary 7": "gradients:size_as_printed",
+    "corollary 7 (corrected)": "gradients:size",
+    "corollary 12": "tensors:scaled",
+    "corollary 12 (corrected)": "tensors:scaled",
+    "corollary 17": "concentration:without_noise",
+    "corollary 17 (corrected)": "concentration:without_noise",
+    "observation simplified-attention": "identities:simplified_attention",
+    "observation main-gradient": "identities:main_term",
+    "observation sample-sizes": "identities:sample_sizes",
+    "observation prompt-length": "ranks:theta_of_degree",
+    "observation kernel-baseline": "dimensions:kernel",
+    "observation descent-baseline": "dimensions:descent",
+}

@@ -1,0 +1,22 @@
+"""Cases that put an exact formula in the place of a measured quantity."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from sympy import Expr, Rational, sympify
+
+from icl_verify.theory.papers.song.symbols import d, r, tau
+from icl_verify.verify.exact.symbolic import Case
+
+# A counterexample has to respect P ≪ r ≪ d, so in it r grows too, and d far faster.
+LOW_RANK = {d: r**4}
+
+
+def exactly(
+    name: str, values: Mapping[Expr, Any], path: Mapping[Expr, Any] | None = None, **fields: Any
+) -> Case:
+    """`path` ties symbols to each other, in `values` as well. The noise is a constant."""
+    tied = {symbol: sympify(each, strict=True) for symbol, each in (path or {}).items()}
+    fixed = tied | {tau: Rational(1, 10)}
+    formulas = {key: sympify(each, strict=True).xreplace(fixed) for key, each in values.items()}
+    return Case(name, formulas | tied, **fields)

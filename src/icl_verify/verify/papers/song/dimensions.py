@@ -1,0 +1,165 @@
+"""How the prompt length that is needed grows with d, with pretraining and without."""
+
+import math
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from icl_verify.simulate.papers.song.baselines import Baseline
+from icl_verify.simulate.papers.song.holdout import Holdout, needed_length
+from icl_verify.theory.papers.song import symbols as paper
+from icl_verify.theory.papers.song import theorem
+from icl_verify.theory.papers.song.ideal import error_constant, monomial_count
+from icl_verify.theory.papers.song.symbols import P, d, eps, k_star, r
+from icl_verify.theory.statement import Statement
+from icl_verify.theory.typeset.formulas import as_text
+from icl_verify.verify.check import Evidence, Setup
+from icl_verify.verify.exact.symbolic import judge_between
+from icl_verify.verify.papers.song.cases import exactly
+from icl_verify.verify.papers.song.runs import (
+    PRETRAINED,
+    Needed,
+    Runs,
+    fitted_exponent,
+    independence_control,
+    length_trial,
+    mean_lengths,
+)
+from icl_verify.verify.results.finding import Finding, Method, Role, Table
+from icl_verify.verify.results.rules import Trial
+from icl_verify.verify.sources.sweep import Sweep
+
+_Learner = Literal["kernel", "two-layer"]
+
+_ALONE = "learners that have only the test prompt"
+# Without stage 1 the layer must span every quadratic, which it can only in a few dimensions.
+_CONTROL_DIMENSIONS = (2, 4, 6)
+_LONGEST_BASELINE = 4096
+_KERNEL_EXAMPLES = 1024  # short prompts are cheap and noisy, so the kernel gets several
+_BASELINE_METHOD = Method(
+    _ALONE,
+    "Kernel ridge with the kernel (1 + x·x′/d)^P, and a two-layer ReLU network trained by "
+    "gradient descent. Both get the first of the transformer's test prompts, and the ridge or the "
+    "stopping time that does best on them.",
+)
+
+
+def _examples_needed(runs: Runs, learner: _Learner, holdout: Holdout) -> float:
+    """Doubles or halves the length until it crosses the target, then splits that step once."""
+    risks: dict[int, float] = {}
+
+    def is_enough(length: int) -> bool:
+        groups = max(1, _KERNEL_EXAMPLES // length) if learner == "kernel" else 1
+        experiment = Baseline(learner=learner, holdout=holdout, length=length, groups=groups)
+        result = runs.setup.runner.run(experiment)
+        risks[length] = float(result["excess"][0])
+        return risks[length] <= runs.plan.target
+
+    longest = min(holdout.lengths[-1], _LONGEST_BASELINE)
+    length = min(4 * holdout.family.d, longest)
+    started_enough = is_enough(length)
+    factor = 0.5 if started_enough else 2
+    while 1 <= (following := int(length * factor)) <= longest:
+        if is_enough(following) != started_enough:
+            is_enough(round(math.sqrt(length * following)))
+            break
+        length = following
+    lengths = sorted(risks)
+    return needed_length(lengths, np.array([risks[each] for each in lengths]), runs.plan.target)
+
+
+def _baseline(runs: Runs, learner: _Learner, seeds: int) -> Needed:
+    return {
+        dimension: np.array(
+            [
+                _examples_needed(runs, learner, replace(runs.holdout(d=dimension), repeat=repeat))
+                for repeat in range(seeds)
+            ]
+        )
+        for dimension in runs.setup.track(runs.plan.grids["d"], f"The {learner} baseline")
+    }
+
+
+def _baseline_trial(
+    statement: Statement, runs: Runs, name: str, needed: Needed, role: Role
+) -> Trial | Finding:
+    others = {P: runs.plan.degrees[0], k_star: 2, **statement.where}
+    sweep = Sweep(name=f"{name}: d", variable=d, grid=list(needed), others=others, role=role)
+    return length_trial(statement, sweep, needed, subject=_ALONE)
+
+
+def kernel(statement: Statement, setup: Setup) -> Evidence:
+    for degree in (2, 3, 4):
+        title, path = f"P = {degree}", {P: degree}
+        enough = {paper.examples_needed: error_constant(degree).xreplace({r: d})}
+        fewest = {paper.examples_needed: monomial_count(d, degree) / (2 * degree)}
+        example, envelope = (exactly(title, each, path) for each in (enough, fewest))
+        yield judge_between(statement, example, envelope, setup.seed)
+    yield Method(
+        "",
+        "A kernel's prediction lies in the span of n functions that do not depend on the task. On "
+        "average over directions, they catch at most n of the dimensions of the degree-P part, so "
+        "n must be a constant share of those. The Hermite kernel of all d coordinates needs no "
+        "more.",
+    )
+    runs = Runs(setup)
+    needed = _baseline(runs, "kernel", runs.plan.seeds)
+    yield _baseline_trial(statement, runs, "kernel ridge", needed, Role.CONTEXT)
+    yield _BASELINE_METHOD
+
+
+def descent(statement: Statement, setup: Setup) -> Evidence:
+    runs = Runs(setup)
+    needed = _baseline(runs, "two-layer", 2 * runs.plan.seeds)
+    yield _baseline_trial(statement, runs, "two-layer network", needed, Role.DECIDING)
+    yield _BASELINE_METHOD
+
+
+def trained_lengths(sufficient: Statement, runs: Runs) -> Evidence:
+    """`sufficient` bounds the prompt length that is needed."""
+    plan = runs.plan
+    learners: list[tuple[str, Needed, str]] = []
+    needed: Needed
+    seeds = plan.seeds + 2  # to tell an exponent from 0 takes more than to bound it by 5P + 2
+    for degree in plan.degrees[: plan.degrees_swept_in_d]:
+        needed = {
+            x: runs.needed(runs.held(runs.holdout(P=degree, d=x)), seeds) for x in plan.grids["d"]
+        }
+        held = {P: degree, r: plan.r, eps: plan.target}
+        sweep = Sweep(
+            name=f"length needed: d, P = {degree}", variable=d, grid=list(needed), others=held
+        )
+        yield length_trial(sufficient, sweep, needed, subject=PRETRAINED)
+        learners.append((f"transformer, P = {degree}", needed, "no d"))
+
+    rates = {name: as_text(each, paper.PAPER) for name, each in theorem.BASELINE_RATES.items()}
+    baselines: list[tuple[_Learner, str, Statement, str]] = [
+        ("kernel", "kernel ridge", theorem.KERNEL_BASELINE, rates["kernel"]),
+        ("two-layer", "two-layer network", theorem.DESCENT_BASELINE, rates["CSQ"]),
+    ]
+    for learner, name, statement, rate in baselines:
+        needed = _baseline(runs, learner, plan.seeds)
+        yield _baseline_trial(statement, runs, name, needed, Role.CONTEXT)
+        learners.append((name, needed, rate))
+    yield _BASELINE_METHOD
+
+    untrained = {
+        x: runs.needed(runs.held(runs.holdout(r=2, P=2, d=x), stage_one="none"), seeds)
+        for x in _CONTROL_DIMENSIONS
+    }
+    yield independence_control("no growth in d, without stage 1", d, untrained)
+    without = zip(_CONTROL_DIMENSIONS, mean_lengths(untrained), strict=True)
+    yield Table(
+        title=f"Prompt length needed for R(N*) - τ = {plan.target:g}, at r = {plan.r}",
+        columns=("learner", *(f"d = {x}" for x in plan.grids["d"]), "exponent", "paper"),
+        rows=tuple(
+            (name, *mean_lengths(needed), fitted_exponent(needed), rate)
+            for name, needed, rate in learners
+        ),
+        note=(
+            f"The baselines are at P = {plan.degrees[0]}. For gradient descent the paper cites "
+            f"{rates['gradient descent']}; shown is its CSQ lower bound, and k* = 2. Without "
+            f"stage 1, at r = P = 2: {', '.join(f'{n} at d = {x}' for x, n in without)}."
+        ),
+    )

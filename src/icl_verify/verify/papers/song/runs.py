@@ -1,0 +1,125 @@
+"""The pretraining runs of a plan, and what is read off them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sympy import Expr, Symbol
+
+from icl_verify.simulate.papers.song.holdout import Holdout, needed_length
+from icl_verify.simulate.papers.song.pretraining import Pretraining
+from icl_verify.simulate.papers.song.tasks import Family
+from icl_verify.theory.statement import Statement
+from icl_verify.verify.check import Setup
+from icl_verify.verify.measured.estimates import Array, slope_weights
+from icl_verify.verify.measured.scaling import Rate, rate_trial
+from icl_verify.verify.papers.song.plan import plan_for
+from icl_verify.verify.results.finding import Basis, Finding, Role, Verdict
+from icl_verify.verify.results.rules import FEWEST_POINTS, Trial, tagged
+from icl_verify.verify.sources.sweep import Sweep, sweep_trial
+
+PRETRAINED = "the pretrained transformer"
+NOT_REACHED = "not reached"
+
+# The prompt length that each seed needed, at each value of one variable. NaN if not reached.
+Needed = Mapping[int, Array]
+
+
+class Runs:
+    def __init__(self, setup: Setup) -> None:
+        self.setup, self.plan = setup, plan_for(setup)
+        self.broken: set[Pretraining] = set()
+
+    def holdout(self, **family: int) -> Holdout:
+        plan = self.plan
+        held = {"r": plan.r, "P": plan.degrees[0], "d": plan.d} | family
+        tasks = Family(**held, tau=plan.tau)
+        return Holdout(family=tasks, lengths=plan.lengths, seed=self.setup.seed)
+
+    def held(self, holdout: Holdout | None = None, **changes: Any) -> Pretraining:
+        """The run at the plan's own sizes, but for `changes`."""
+        holdout = holdout or self.holdout()
+        sizes = {"contexts": self.plan.contexts, **self.plan.sizes(holdout.family.P), **changes}
+        return Pretraining(holdout=holdout, **sizes)
+
+    def as_written(self) -> Pretraining:
+        """No closed form and no shared inputs, with stage 1 as large as the theorem asks."""
+        d, held = max(self.plan.sampled_d, self.plan.r), self.held()
+        tasks, length = max(1, held.T2 // 4), max(1, held.N2 // 2)
+        stage_two = {"T2": tasks, "N2": length, "contexts": tasks}
+        return self.held(self.holdout(d=d), stage_one="sampled", T1=d**4, N1=d**2, **stage_two)
+
+    def results(self, run: Pretraining, name: str, seeds: int | None = None) -> Array:
+        """One of the run's results, for each seed."""
+        repeats = [
+            replace(run, holdout=replace(run.holdout, repeat=each))
+            for each in range(seeds or self.plan.seeds_at(run.holdout.family.P))
+        ]
+        family = run.holdout.family
+        title = f"Pretraining at P={family.P} r={family.r} d={family.d} m={run.m} T2={run.T2}"
+        values = np.stack([each[name] for each in self.setup.runner.run_all(repeats, title)])
+        if not np.isfinite(values).all():
+            self.broken.add(run)
+        return values
+
+    def excess(self, run: Pretraining, length: Expr | int, seeds: int | None = None) -> Array:
+        return self.results(run, "excess", seeds)[:, run.holdout.lengths.index(int(length))]
+
+    def needed(self, run: Pretraining, seeds: int | None = None) -> Array:
+        curves = self.results(run, "excess", seeds)
+        return np.array(
+            [needed_length(run.holdout.lengths, each, self.plan.target) for each in curves]
+        )
+
+
+def reached(needed: Needed) -> list[int]:
+    return [x for x, lengths in needed.items() if np.isfinite(lengths).all()]
+
+
+def mean_lengths(needed: Needed) -> list[str | int]:
+    return [
+        round(each.mean()) if x in reached(needed) else NOT_REACHED for x, each in needed.items()
+    ]
+
+
+def fitted_exponent(needed: Needed) -> str:
+    grid = reached(needed)
+    if len(grid) < FEWEST_POINTS:
+        return NOT_REACHED
+    return f"{np.log([needed[x].mean() for x in grid]) @ slope_weights(np.log(grid)):z.2f}"
+
+
+def _where_reached(
+    needed: Needed, test: Callable[[Sequence[int]], Trial | Finding], **fields: Any
+) -> Trial | Finding:
+    if len(grid := reached(needed)) >= FEWEST_POINTS:
+        return tagged(test(grid), **fields)
+    detail = (
+        f"the target risk was crossed at only {len(grid)} of {len(needed)} points; raise m, T2 "
+        "and N_star, or change the target"
+    )
+    return Finding(verdict=Verdict.INCONCLUSIVE, basis=Basis.MEASURED, detail=detail, **fields)
+
+
+def length_trial(
+    statement: Statement, sweep: Sweep, needed: Needed, *, subject: str
+) -> Trial | Finding:
+    """Compares the lengths with the statement's bound. Nothing is extrapolated."""
+
+    def test(grid: Sequence[int]) -> Trial | Finding:
+        return sweep_trial(
+            statement, replace(sweep, grid=grid), lambda at: needed[int(at[sweep.variable])]
+        )
+
+    return _where_reached(needed, test, name=sweep.name, role=sweep.role, subject=subject)
+
+
+def independence_control(name: str, variable: Symbol, needed: Needed) -> Trial | Finding:
+    """The false claim that the lengths do not grow, on this very grid."""
+
+    def test(grid: Sequence[int]) -> Trial | Finding:
+        samples = np.stack([needed[x] for x in grid], axis=1)
+        return rate_trial(grid, samples, np.ones(len(grid)), Rate(variable=variable.name))
+
+    return _where_reached(needed, test, name=name, role=Role.CONTROL, subject=PRETRAINED)

@@ -1,0 +1,82 @@
+"""Lower bounds on the moments of a tensor, judged on their exact values."""
+
+from collections.abc import Iterator
+
+from sympy import Expr, S
+
+from icl_verify.theory.papers.song import gradient
+from icl_verify.theory.papers.song import symbols as paper
+from icl_verify.theory.papers.song.symbols import N_1, T_1, d, i, k, r
+from icl_verify.theory.papers.song.tensors import contraction, harmonic_degrees
+from icl_verify.theory.statement import Statement
+from icl_verify.verify.check import Evidence, Setup
+from icl_verify.verify.exact.symbolic import judge_between
+from icl_verify.verify.papers.song.cases import LOW_RANK, exactly
+from icl_verify.verify.results.finding import Finding, Method, Verdict
+
+_ORDERS = (1, 2)
+
+
+def _tensors() -> Iterator[tuple[int, int, str]]:
+    for order in _ORDERS:
+        for harmonic in harmonic_degrees(order):
+            shape = "" if order == 1 else ", traceless" if harmonic else ", the identity"
+            yield order, harmonic, f"k = {order}{shape}"
+
+
+def _until_one_fails(findings: Iterator[Finding]) -> Evidence:
+    for finding in findings:
+        yield finding
+        if finding.verdict is Verdict.FAIL:
+            break
+
+
+def _ratios(statement: Statement, setup: Setup, scale: Expr) -> Iterator[Finding]:
+    for order, harmonic, name in _tensors():
+        for left_open in range(1, order + 1):
+            values = {
+                quantity: contraction(order, harmonic, each) * scale ** (2 * (order - each))
+                for quantity, each in (
+                    (paper.full_contraction, 0),
+                    (paper.partial_contraction, left_open),
+                )
+            }
+            title, sizes = f"{name}, i = {left_open}", {k: order, i: left_open}
+            example, envelope = (exactly(title, values, path | sizes) for path in (LOW_RANK, {}))
+            yield judge_between(statement, example, envelope, setup.seed)
+
+
+_EXTREMES = (
+    "The moments are exact in r and d. The tensors that are named are the extreme cases of their "
+    f"order, so they stand for all of order up to {_ORDERS[-1]}."
+)
+
+
+def unscaled(statement: Statement, setup: Setup) -> Evidence:
+    yield from _until_one_fails(_ratios(statement, setup, S.One))
+    yield Method("", _EXTREMES)
+
+
+def scaled(statement: Statement, setup: Setup) -> Evidence:
+    yield from _until_one_fails(_ratios(statement, setup, 1 / (r * (r + 2))))
+    yield Method("", _EXTREMES)
+
+
+def of_the_gradient(statement: Statement, setup: Setup) -> Evidence:
+    scale = gradient.main_term(3).inside / gradient.SHARE
+
+    def judged(order: int, harmonic: int, name: str) -> Finding:
+        main = contraction(order, harmonic, 0) * scale ** (2 * order)
+        # So many tasks that sampling adds less than the main term.
+        sizes = {k: order, T_1: LOW_RANK[d] ** 5, N_1: LOW_RANK[d] ** 2}
+        example = exactly(name, {paper.full_contraction: 2 * main}, LOW_RANK | sizes)
+        envelope = exactly(name, {paper.full_contraction: main / 4**order}, {k: order})
+        return judge_between(statement, example, envelope, setup.seed)
+
+    yield from _until_one_fails(judged(*each) for each in _tensors())
+    yield Method(
+        "",
+        "For P = 3, the mean gradient within S is its main term times a number from 1/2 to 1. "
+        "Under the hypotheses, the sampling noise there is smaller by √(r/d), and is left out. "
+        f"{_EXTREMES}",
+    )

@@ -1,0 +1,243 @@
+"""Theorem 1, judged by running Algorithm 1."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from sympy import Expr, S, Symbol, sqrt
+
+from icl_verify.simulate.papers.song.ideal import IdealAttention
+from icl_verify.simulate.papers.song.pretraining import Pretraining
+from icl_verify.simulate.papers.song.stage_one import TYPICAL_NORM
+from icl_verify.theory.claims import AtMostOrder, SameOrder
+from icl_verify.theory.maths.evaluation import Point
+from icl_verify.theory.papers.song import gradient, rates
+from icl_verify.theory.papers.song import symbols as paper
+from icl_verify.theory.papers.song.construction import GOOD_ATTENTION
+from icl_verify.theory.papers.song.generalisation import COMPLEXITY_AS_PROVED
+from icl_verify.theory.papers.song.symbols import N_2, T_2, N_star, P, d, m, r
+from icl_verify.theory.statement import Statement
+from icl_verify.theory.typeset.formulas import as_text
+from icl_verify.verify.check import Evidence, Setup
+from icl_verify.verify.exact.symbolic import judge_case
+from icl_verify.verify.measured.effects import multiplies
+from icl_verify.verify.measured.estimates import Array
+from icl_verify.verify.papers.song import dimensions, ranks
+from icl_verify.verify.papers.song.cases import LOW_RANK, exactly
+from icl_verify.verify.papers.song.runs import PRETRAINED, Runs
+from icl_verify.verify.results.finding import (
+    Basis,
+    Caveat,
+    Finding,
+    Mark,
+    Method,
+    Role,
+    Table,
+    Verdict,
+)
+from icl_verify.verify.results.rules import Trial, excused
+from icl_verify.verify.sources.sweep import Sweep, sweep_trial
+
+_SHOWN_LENGTHS = (8, 32, 128, 512, 2048, 8192)
+_PROOF = "its proof"
+
+
+def _held_symbols(run: Pretraining) -> dict[Symbol, Expr | float]:
+    family = run.holdout.family
+    sizes = {m: run.m, T_2: run.T2, N_2: run.N2, N_star: run.holdout.lengths[-1]}
+    return {r: family.r, P: family.P, d: family.d, **sizes}
+
+
+def _excess(runs: Runs, run: Pretraining, seeds: int | None = None) -> Callable[[Point], Array]:
+    def measure(at: Point) -> Array:
+        sized = replace(run, m=int(at[m]), T2=int(at[T_2]), N2=int(at[N_2]))
+        return runs.excess(sized, at[N_star], seeds)
+
+    return measure
+
+
+def _one_resource(
+    statement: Statement, runs: Runs, run: Pretraining, resource: Symbol, remark: str = ""
+) -> Trial | Finding:
+    """Tests the bound's term in `resource`, which is fair only where it limits the model."""
+    # Narrow models are cheap, and vary most from one seed to the next.
+    measure = _excess(runs, run, 2 * runs.plan.seeds if resource == m else None)
+    sweep = Sweep(
+        name=f"risk: {as_text(resource, paper.PAPER)}{remark}",
+        variable=resource,
+        grid=runs.plan.grids[resource.name],
+        others=_held_symbols(run),
+    )
+    term = statement.with_bound(rates.alone(statement.bound, resource))
+    trial = sweep_trial(term, sweep, measure, subject=PRETRAINED)
+    last = measure(sweep.point(sweep.grid[-1])).mean()
+    if last < 2 * runs.excess(run, run.holdout.lengths[-1]).mean():
+        return excused(trial, "the other terms are not negligible there; make them smaller")
+    if last > runs.plan.target:
+        return excused(trial, "the model has hardly begun to learn there; extend the grid")
+    return trial
+
+
+def _all_resources(statement: Statement, runs: Runs) -> Trial | Finding:
+    """The whole bound, along a path on which all of its terms fall together."""
+    run = runs.held()
+    grid = [each for each in (16, 32, 64, 128) if 4 * each in run.holdout.lengths]
+    path = _held_symbols(run) | {T_2: 125 * m, N_2: 4 * m, N_star: 4 * m}
+    sweep = Sweep(name="risk: all four together", variable=m, grid=grid, others=path)
+    return sweep_trial(statement, sweep, _excess(runs, run), subject=PRETRAINED)
+
+
+def _risks(statement: Statement, runs: Runs) -> Evidence:
+    for resource in reversed(rates.RESOURCES):
+        if runs.plan.grids[resource.name]:
+            yield _one_resource(statement, runs, runs.held(), resource)
+    yield _all_resources(statement, runs)
+    yield _one_resource(statement, runs, runs.as_written(), N_star, ", all sampled")
+
+
+def _proof(statement: Statement, setup: Setup) -> Evidence:
+    (norm,) = GOOD_ATTENTION.also.values()
+    proved = COMPLEXITY_AS_PROVED.xreplace({paper.G: norm.rhs, paper.T: T_2})
+    dropped = exactly(
+        "the term in T₂",
+        {paper.excess_risk: proved},
+        {P: 3, d: r**2},
+        role=Role.CONTEXT,
+        subject=_PROOF,
+        gap="Its proof gives a further term in T₂, with a factor r^(P/2), which the theorem drops.",
+    )
+    term = replace(statement.with_bound(rates.alone(statement.bound, T_2)), assuming={})
+    yield judge_case(term, dropped, setup.seed)
+
+    typical = (
+        paper.eta * gradient.main_term(2).inside.xreplace({gradient.SHARE: r / d}) * sqrt(r / d)
+    )
+    step = exactly(
+        "the neurons' size after the step",
+        {},
+        {**LOW_RANK, P: 2},
+        role=Role.CONTEXT,
+        subject=_PROOF,
+        gap="At the least step size that is printed, the neurons have size 1/r. The proof needs "
+        "them to be of size 1, which takes a step that is r times larger.",
+    )
+    claim = SameOrder(typical.xreplace(step.values), 1)
+    yield judge_case(replace(statement, assuming={}, up_to_logs=()), step, setup.seed, claim)
+
+
+def _risk_table(runs: Runs) -> Table:
+    plan = runs.plan
+    lengths = [each for each in _SHOWN_LENGTHS if each in plan.lengths]
+    named = {
+        f"P = {degree}, r = {rank}": runs.held(runs.holdout(P=degree, r=rank))
+        for degree in plan.degrees
+        for rank in plan.grids["r"]
+    }
+    sampled = runs.as_written()
+    named[f"all sampled, d = {sampled.holdout.family.d}"] = sampled
+    rows = [(name, *(runs.excess(run, n).mean() for n in lengths)) for name, run in named.items()]
+    holdouts = (replace(runs.holdout(), repeat=each) for each in range(plan.seeds))
+    ideal = np.mean(
+        [runs.setup.runner.run(IdealAttention(holdout=each))["excess"] for each in holdouts], 0
+    )
+    rows.append(("exact basis", *(ideal[plan.lengths.index(each)] for each in lengths)))
+    return Table(
+        title="Risk against prompt length: R(N*) - τ",
+        columns=("N*", *map(str, lengths)),
+        rows=tuple((name, *(f"{each:.3f}" for each in values)) for name, *values in rows),
+        note=f"The last two rows are at P = {plan.degrees[0]} and r = {plan.r}.",
+    )
+
+
+def _alignment(runs: Runs) -> Evidence:
+    def share(run: Pretraining) -> Array:
+        inside, outside = (
+            np.sum(runs.results(run, each) ** 2, 1) for each in ("inside", "outside")
+        )
+        shares: Array = inside / (inside + outside)
+        return shares
+
+    sampled, r_held = runs.as_written(), runs.plan.r
+    named = [("sampled", sampled)]
+    named += [("closed form", runs.held(runs.holdout(d=each))) for each in runs.plan.grids["d"]]
+    at_start = np.full(runs.plan.seeds, r_held / sampled.holdout.family.d)
+    yield multiplies("a sampled step moves W into S", at_start, share(sampled), subject=PRETRAINED)
+    yield Table(
+        title="Alignment: the share of ‖W‖² that lies in S",
+        columns=("stage 1", "d", "before", "after"),
+        rows=tuple(
+            (
+                name,
+                run.holdout.family.d,
+                f"{r_held / run.holdout.family.d:.1%}",
+                f"{share(run).mean():.1%}",
+            )
+            for name, run in named
+        ),
+    )
+
+
+def _method(runs: Runs) -> Method:
+    plan, sampled = runs.plan, runs.as_written()
+    sizes = "; ".join(
+        f"for P = {degree}, m = {run.m}, T₂ = {run.T2:,} and N₂ = {run.N2:,}"
+        for degree in plan.degrees
+        for run in [runs.held(runs.holdout(P=degree))]
+    )
+    return Method(
+        PRETRAINED,
+        f"Algorithm 1 on {plan.seeds} seeds, with τ = {plan.tau:g}: {sizes}. Two things save "
+        "time. Stage 1 uses its closed-form population gradient, which is handed S. And the tasks "
+        f"of stage 2 share {plan.contexts:,} sets of context inputs, which departs from the "
+        f"paper. The run called 'all sampled' does neither: d = {sampled.holdout.family.d}, T₁ = "
+        f"{sampled.T1:,}, N₁ = {sampled.N1:,}, T₂ = {sampled.T2:,}, N₂ = {sampled.N2:,}. The step "
+        f"gives a typical neuron the norm {TYPICAL_NORM:g}, so η₁ is of order √(r·d³), and λ₂ = "
+        f"{sampled.ridge:g}/T₂. A row that names one size tests its term alone, where the other "
+        "sizes are ample. Risks are means over seeds, so the probability is not tested.",
+    )
+
+
+def _size_of_the_bound(statement: Statement, runs: Runs) -> Evidence:
+    run = runs.held()
+    value = float(statement.bound.xreplace({k: S(v) for k, v in _held_symbols(run).items()}))
+    # A task has variance 1, so to predict 0 leaves less than that.
+    if value > 1:
+        risk = runs.excess(run, run.holdout.lengths[-1]).mean()
+        note = (
+            f"With its constant at 1, the bound is {value:.3g} at these sizes, where predicting 0 "
+            f"gives less than 1. Measured: {risk:.2g}."
+        )
+        yield Caveat(statement.label, note, Mark.VACUOUS)
+
+
+def _broken_runs(runs: Runs) -> Evidence:
+    if runs.broken:
+        yield Finding(
+            name="pretraining",
+            subject=PRETRAINED,
+            verdict=Verdict.INCONCLUSIVE,
+            basis=Basis.MEASURED,
+            detail=f"stage 2 did not converge at {len(runs.broken)} of the sizes; raise T2",
+        )
+
+
+def as_printed(statement: Statement, setup: Setup) -> Evidence:
+    runs = Runs(setup)
+    yield from _risks(statement, runs)
+    yield _risk_table(runs)
+    claim = AtMostOrder(paper.needed_length, rates.sufficient(statement.bound, N_star))
+    sufficient = replace(statement, claim=claim, assuming={})
+    yield from ranks.trained_lengths(sufficient, runs)
+    yield from dimensions.trained_lengths(sufficient, runs)
+    yield from _alignment(runs)
+    yield from _proof(statement, setup)
+    yield from _size_of_the_bound(statement, runs)
+    yield from _broken_runs(runs)
+    yield _method(runs)
+
+
+def corrected(statement: Statement, setup: Setup) -> Evidence:
+    runs = Runs(setup)
+    yield from _risks(statement, runs)
+    yield from _proof(statement, setup)
+    yield from _broken_runs(runs)

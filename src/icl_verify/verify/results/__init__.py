@@ -1,0 +1,1 @@
+"""Findings and reports, and the rules that turn them into a verdict."""

@@ -1,0 +1,62 @@
+"""The verdict in one plain sentence."""
+
+from collections.abc import Iterable, Sequence
+
+from icl_verify.theory.statement import Statement
+from icl_verify.verify.results.finding import Basis, Exponent, Finding, Role, Verdict
+from icl_verify.verify.results.rules import decide, proof_gaps, provisos, reasons, unmet_hypotheses
+
+
+def headline(statement: Statement, findings: Sequence[Finding]) -> str:
+    if statement.kind == "definition":
+        return f"{statement.name} is a definition, so it has no verdict."
+    verdict, basis = decide(findings)
+    is_assumption = statement.kind == "assumption"
+    if verdict is not Verdict.PASS:
+        obstacles = reasons(findings)
+        if not obstacles:
+            return f"{statement.name} is undecided: no test decides it."
+        first = obstacles[0]
+        if first.role is Role.CONTROL:
+            return f"{statement.name} is undecided: a false claim ({first.name}) was not refuted."
+        if verdict is Verdict.INCONCLUSIVE:
+            outcome = "is undecided"
+        else:
+            outcome = "is not met" if is_assumption else "fails"
+        gap = " and its proof has a gap" if proof_gaps(findings) else ""
+        return f"{statement.name} {outcome}{gap or _on([first])}: {first.detail}."
+    deciding = [each for each in findings if each.role is Role.DECIDING]
+    if basis is Basis.PROVED:
+        outcome = "is proved"
+    else:
+        outcome = "is met in every test" if is_assumption else "holds in every test"
+    gap = ", though its proof has a gap" if proof_gaps(findings) else ""
+    provided = f", provided that {_listed(provisos(findings))}" if provisos(findings) else ""
+    return f"{statement.name} {outcome}{_on(deciding)}{provided}{_reservation(findings) or gap}."
+
+
+def _listed(words: Iterable[str]) -> str:
+    *most, last = dict.fromkeys(words)
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def _on(findings: Sequence[Finding]) -> str:
+    subjects = [each.subject for each in findings if each.subject]
+    return f" on {_listed(subjects)}" if subjects else ""
+
+
+def _reservation(findings: Sequence[Finding]) -> str:
+    unmet = unmet_hypotheses(findings)
+    if not unmet:
+        return ""
+    subject = unmet[0].subject
+    certain = all(each.verdict is Verdict.FAIL for each in unmet)
+    text = f", but {subject} {'does not' if certain else 'is not shown to'} meet "
+    text += _listed(str(each.hypothesis) for each in unmet)
+    missed = [
+        each.evidence.variable
+        for each in findings
+        if isinstance(each.evidence, Exponent)
+        and (each.subject, each.role, each.verdict) == (subject, Role.CONTEXT, Verdict.FAIL)
+    ]
+    return f"{text} and misses the claimed rate in {_listed(missed)}" if missed else text

@@ -1,0 +1,142 @@
+"""How tests become findings, and findings a verdict. These rules are written nowhere else."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from icl_verify.errors import InputError
+from icl_verify.verify.results.finding import Basis, Finding, Mark, Role, Verdict
+
+# Decisions use one-sided 99.5% bounds, and the failures of one report share this budget.
+ERROR_BUDGET = 0.005
+FEWEST_POINTS = 3
+FEWEST_REPEATS = 3
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A statistical test whose outcome waits for the other tests of its report."""
+
+    p_value: float  # of the evidence against the claim
+    if_refuted: Finding
+    otherwise: Finding
+
+
+def grid_of(name: str, values: Sequence[Any]) -> tuple[Any, ...]:
+    """A setting's values, if a rate can be fitted over them."""
+    if len(values) < FEWEST_POINTS or min(values) <= 0:
+        raise InputError(
+            f"Give {name} one value to hold it at, "
+            f"or at least {FEWEST_POINTS} positive values to sweep it over."
+        )
+    return tuple(sorted(values))
+
+
+def settle(tests: Sequence[Finding | Trial]) -> tuple[Finding, ...]:
+    """The findings of one report, in order. Holm's method decides which trials are refuted."""
+    p_values = sorted(test.p_value for test in tests if isinstance(test, Trial))
+    largest_refuted = -1.0
+    for rank, p_value in enumerate(p_values):
+        if p_value > ERROR_BUDGET / (len(p_values) - rank):
+            break
+        largest_refuted = p_value
+
+    def outcome(test: Finding | Trial) -> Finding:
+        if isinstance(test, Finding):
+            return test
+        return test.if_refuted if test.p_value <= largest_refuted else test.otherwise
+
+    return _without_unbacked_passes([outcome(test) for test in tests])
+
+
+def _without_unbacked_passes(findings: list[Finding]) -> tuple[Finding, ...]:
+    """A lower estimate can refute an upper bound, but passes only beside an exact measurement."""
+    backed = any(
+        each.role is Role.DECIDING and Mark.LOWER_ESTIMATE not in each.marks for each in findings
+    )
+
+    def limited(finding: Finding) -> Finding:
+        if finding.verdict is not Verdict.PASS or Mark.LOWER_ESTIMATE not in finding.marks:
+            return finding
+        if backed and finding.role is Role.DECIDING:
+            return finding
+        return replace(
+            finding,
+            verdict=Verdict.INCONCLUSIVE,
+            marks=(Mark.LOWER_ESTIMATE, Mark.UNREFUTED),
+            detail="a lower estimate did not refute it; a pass would need an upper estimate",
+        )
+
+    return tuple(map(limited, findings))
+
+
+def reasons(findings: Sequence[Finding]) -> list[Finding]:
+    """The findings that stand in the way of a pass: failures if there are any, else doubts."""
+    deciding = [each for each in findings if each.role is Role.DECIDING]
+    failures = [each for each in deciding if each.verdict is Verdict.FAIL]
+    doubts = [each for each in deciding if each.verdict is Verdict.INCONCLUSIVE]
+    controls = [each for each in findings if each.role is Role.CONTROL]
+    misbehaving = [each for each in controls if each.verdict is not Verdict.FAIL]
+    return sorted(failures, key=lambda each: each.basis is Basis.MEASURED) or doubts + misbehaving
+
+
+def decide(findings: Sequence[Finding]) -> tuple[Verdict, Basis]:
+    """A failure takes its firmest basis, and a pass its weakest."""
+    bases = {each.basis for each in findings if each.role is Role.DECIDING}
+    obstacles = reasons(findings)
+    if obstacles and obstacles[0].verdict is Verdict.FAIL:
+        return Verdict.FAIL, obstacles[0].basis
+    if obstacles or not bases:
+        return Verdict.INCONCLUSIVE, Basis.MEASURED
+    return Verdict.PASS, Basis.MEASURED if Basis.MEASURED in bases else Basis.PROVED
+
+
+def unmet_hypotheses(findings: Sequence[Finding]) -> list[Finding]:
+    """A pass is conditional on each hypothesis that the real model is not shown to meet."""
+    return [each for each in findings if each.hypothesis and each.verdict is not Verdict.PASS]
+
+
+def provisos(findings: Sequence[Finding]) -> list[str]:
+    """A pass is conditional on each of these too."""
+    return list(dict.fromkeys(each.proviso for each in findings if each.proviso))
+
+
+def amend(test: Finding | Trial, change: Callable[[Finding], Finding]) -> Finding | Trial:
+    """Applies `change` to the finding that `test` is or will become."""
+    if isinstance(test, Finding):
+        return change(test)
+    return Trial(test.p_value, change(test.if_refuted), change(test.otherwise))
+
+
+def tagged(test: Finding | Trial, **fields: Any) -> Finding | Trial:
+    return amend(test, lambda finding: replace(finding, **fields))
+
+
+def excused(test: Finding | Trial, reason: str) -> Finding | Trial:
+    """The same test, except that a failure becomes a doubt."""
+    return _doubting(test, Verdict.FAIL, reason)
+
+
+def without_a_pass(test: Finding | Trial, reason: str) -> Finding | Trial:
+    """The same test, except that a pass becomes a doubt."""
+    return _doubting(test, Verdict.PASS, reason)
+
+
+def _doubting(test: Finding | Trial, verdict: Verdict, reason: str) -> Finding | Trial:
+    def softened(finding: Finding) -> Finding:
+        if finding.verdict is not verdict:
+            return finding
+        detail = f"{finding.detail}, but {reason}"
+        return replace(finding, verdict=Verdict.INCONCLUSIVE, detail=detail)
+
+    return amend(test, softened)
+
+
+def proof_gaps(findings: Sequence[Finding]) -> list[Finding]:
+    return [each for each in findings if each.gap and each.verdict is Verdict.FAIL]
+
+
+def is_loose(findings: Sequence[Finding]) -> bool:
+    """Did a deciding test find room to spare, and none find the claim tight?"""
+    marks = {mark for each in findings if each.role is Role.DECIDING for mark in each.marks}
+    return Mark.LOOSE in marks and Mark.TIGHT not in marks

@@ -1,0 +1,1 @@
+"""Where a quantity's numbers come from: experiments, tables and users' modules."""

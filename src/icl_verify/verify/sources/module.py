@@ -1,0 +1,69 @@
+"""Loads a user's Python module of statements and checks. This runs the user's code."""
+
+import importlib.util
+import sys
+import traceback
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+
+from icl_verify.errors import InputError
+from icl_verify.theory import Statement, statements
+from icl_verify.theory.claims import InWords
+from icl_verify.verify.check import Check
+from icl_verify.verify.exact.formulas import unexplained_quantity
+
+
+@contextmanager
+def running(path: Path) -> Iterator[None]:
+    """The module can import its neighbours, and neither its prints nor its errors pass for ours."""
+    path = path.resolve()
+    sys.path.append(str(path.parent))
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    except InputError:
+        raise
+    except (Exception, SystemExit) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [each.lineno for each in frames if each.filename == str(path)]
+        if isinstance(error, SyntaxError):
+            lines.append(error.lineno)
+        place = f"{path.name}, line {lines[-1]}" if lines else f"What {path.name} gave"
+        raise InputError(
+            f"{place} raised {type(error).__name__}: {' '.join(str(error).split())[:300]}\n"
+            "Correct it there. Set ICL_VERIFY_TRACEBACK=1 to see the whole traceback."
+        ) from error
+    finally:
+        sys.path.remove(str(path.parent))
+
+
+def load_module(path: Path) -> tuple[list[Statement], dict[str, Check]]:
+    """Its STATEMENTS, or else all that it defines, and its CHECKS by label."""
+    if not path.is_file():
+        raise InputError(f"Cannot read {str(path)!r}: there is no such file. Check the path.")
+    spec = importlib.util.spec_from_file_location(f"_icl_verify_own_{path.stem}", path.resolve())
+    assert spec
+    assert spec.loader
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    given = getattr(module, "CHECKS", {})
+    if not (isinstance(given, Mapping) and all(map(callable, given.values()))):
+        raise InputError(f"In {path.name}, CHECKS must map each statement to a function.")
+    built_in = statements()
+    defined = [each for each in (*vars(module).values(), *given) if isinstance(each, Statement)]
+    own = [each for each in dict.fromkeys(defined) if each not in built_in]
+    listed = list(getattr(module, "STATEMENTS", own))
+    if not (listed and all(isinstance(each, Statement) for each in listed)):
+        raise InputError(f"{path.name} defines no Statement. See examples/least_squares.py.")
+    checks = {str(getattr(key, "label", key)): check for key, check in given.items()}
+    if len(checks) < len(given):
+        raise InputError(f"In {path.name}, two statements in CHECKS share a label. Rename one.")
+    for each in listed:
+        is_own = each.paper is None and not isinstance(each.claim, InWords)
+        if is_own and each.label not in checks and unexplained_quantity(each):
+            raise InputError(
+                f"Nothing in {path.name} measures {each.formula.lhs}, the left side of "
+                f"{each.name}. Give it a function in CHECKS."
+            )
+    return listed, checks
