@@ -2,15 +2,17 @@
 
 import os
 import re
+import sys
 import uuid
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from icl_verify.errors import InputError
 
 DRAFTS = ".*.icl-verify.tmp"
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 
 
 def read_text(path: Path) -> str:
@@ -21,13 +23,14 @@ def read_text(path: Path) -> str:
 
 
 def decoded(content: bytes, name: str) -> str:
-    from charset_normalizer import from_bytes
+    import chardet
 
-    # Formulas and columns of digits look like noise, so no level of it rules an encoding out.
-    match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=100).best()
-    if match is None or "\0" in str(match):
-        raise InputError(f"{name!r} is not a text file. Save it as text, in UTF-8.")
-    return str(match)
+    found = chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=sys.maxsize)
+    with suppress(UnicodeDecodeError):
+        # chardet names no encoding for a table that starts like a picture: "BMI,age".
+        if "\0" not in (text := content.decode(found["encoding"] or "utf-8")):
+            return text
+    raise InputError(f"{name!r} is not a text file. Save it as text, in UTF-8.")
 
 
 def printable(text: str) -> str:
