@@ -83,12 +83,32 @@ def test_one_report_is_picked_from_several(run):
     assert json.loads(out)["statement"] == "A rate"
 
 
-@pytest.mark.parametrize("change", [{"verdict": "maybe"}, {"findings": [3]}, {"summary": None}])
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"verdict": "maybe"},
+        {"findings": [3]},
+        {"summary": None},
+        {"headline": 3},
+        {"conditional": "no"},
+        {"marks": ""},
+        {"tables": [{"title": "", "columns": ["a"], "rows": [["b", 1]]}]},
+    ],
+)
 def test_a_damaged_report_is_bad_input(run, tmp_path, change):
     first, *_ = json.loads((SAVED / "format-1-check.json").read_text(encoding="utf-8"))
     (tmp_path / "a.json").write_text(json.dumps(first | change))
     status, out, err = run("report", tmp_path / "a.json")
     assert (status, out, "damaged" in err) == (2, "", True)
+
+
+def test_a_saved_report_cannot_command_a_terminal_and_null_is_nan(tmp_path):
+    first, *_ = json.loads((SAVED / "format-1-check.json").read_text(encoding="utf-8"))
+    table = {"title": "a\x1b", "columns": ["a", "b"], "rows": [["c\x07", None]]}
+    (tmp_path / "a.json").write_text(json.dumps(first | {"tables": [table]}))
+    (loaded,) = icl_verify.load(tmp_path / "a.json")[0].tables
+    ((name, number),) = loaded.rows
+    assert (loaded.title, name, np.isnan(number)) == ("a\ufffd", "c\ufffd", True)
 
 
 def test_a_notebook_gets_mathematics_and_tables(odd_reports):

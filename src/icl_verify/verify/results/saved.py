@@ -2,13 +2,13 @@
 
 import json
 import math
-from collections.abc import Callable, Mapping
-from dataclasses import fields, is_dataclass
-from enum import Enum
-from functools import cache
+from collections.abc import Callable
+from itertools import starmap
 from pathlib import Path
-from types import UnionType
-from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Any, TypeVar, get_args, get_origin
+
+from cattrs import Converter
+from cattrs.gen import make_dict_structure_fn, override
 
 from icl_verify.errors import InputError
 from icl_verify.files import printable, read_text
@@ -27,11 +27,10 @@ _EVIDENCE = {
 }
 
 _Item = TypeVar("_Item")
-_hints = cache(get_type_hints)
 
 
 def read_saved(path: Path) -> list[Report]:
-    return read_each(path, lambda data: _record(Report, data))
+    return read_each(path, lambda data: _structure(data, Report))
 
 
 def read_each(path: Path, read: Callable[[Any], _Item]) -> list[_Item]:
@@ -40,8 +39,8 @@ def read_each(path: Path, read: Callable[[Any], _Item]) -> list[_Item]:
     try:
         data = json.loads(text)
         items = data if isinstance(data, list) else [data.get("report", data)]
-        if items and not any(each["format"] > FORMAT for each in items):
-            return [read(each) for each in items]
+        if items and not any(item["format"] > FORMAT for item in items):
+            return [read(item) for item in items]
     except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError):
         items = []
     if items:
@@ -49,41 +48,53 @@ def read_each(path: Path, read: Callable[[Any], _Item]) -> list[_Item]:
     raise InputError(f"{str(path)!r} holds no saved reports, or is damaged.\n{_REMEDY}")
 
 
-def _built(kind: Any, data: Any) -> Any:
-    """Raises TypeError or ValueError unless `data` has the shape of `kind`."""
-    origin, parts = get_origin(kind), get_args(kind)
-    if origin in (Union, UnionType):
-        if data is None and type(None) in parts:
-            return None
-        return _built(str if isinstance(data, str) and str in parts else _first(parts), data)
-    if isinstance(kind, type) and is_dataclass(kind):
-        return _record(kind, data)
-    if origin is tuple and isinstance(data, list):
-        kinds = [parts[0]] * len(data) if parts[-1] is ... else parts
-        return tuple(_built(*each) for each in zip(kinds, data, strict=True))
-    if origin is Mapping:
-        return {printable(key): _built(parts[1], value) for key, value in data.items()}
-    if isinstance(kind, type) and issubclass(kind, Enum):
-        return kind(data)
-    if kind is float and (data is None or type(data) in (int, float)):
-        return math.nan if data is None else data
-    if kind is Any or type(data) is kind:
-        return printable(data) if isinstance(data, str) else data
-    raise TypeError(kind)
+def _exact(data: Any, kind: type) -> Any:
+    if type(data) is not kind:
+        raise TypeError(kind)
+    return data
 
 
-def _first(parts: tuple[Any, ...]) -> Any:
-    return float if float in parts else parts[0]
+def _number(data: Any, _: Any) -> Any:
+    return math.nan if data is None else _exact(data, int if isinstance(data, int) else float)
 
 
-def _record(kind: Any, data: Any) -> Any:
-    """A key that an earlier release did not write takes its default."""
-    hints = _hints(kind)
-    names = [each.name for each in fields(kind) if each.name in data and each.name != "evidence"]
-    values = {name: _built(hints[name], data[name]) for name in names}
-    if kind is Finding:
-        kinds = (evidence for key, evidence in _EVIDENCE.items() if key in data)
-        values["evidence"] = next((_record(each, data) for each in kinds), None)
-    if kind is finding.Table and {len(row) for row in values["rows"]} - {len(values["columns"])}:
+def _anything(data: Any, _: Any) -> Any:
+    return printable(data) if isinstance(data, str) else data
+
+
+def _is_tuple(kind: Any) -> bool:
+    return get_origin(kind) is tuple
+
+
+def _tuple(data: Any, kind: Any) -> tuple[Any, ...]:
+    parts = get_args(kind)
+    kinds = parts[:1] * len(data) if parts[-1] is ... else parts
+    return tuple(starmap(_structure, zip(_exact(data, list), kinds, strict=True)))
+
+
+def _evidence(data: Any, _: Any) -> Any:
+    return next((_structure(data, kind) for key, kind in _EVIDENCE.items() if key in data), None)
+
+
+def _table(data: Any, _: Any) -> Any:
+    if {len(row) for row in data["rows"]} - {len(data["columns"])}:
         raise ValueError("A row does not fit its table.")
-    return kind(**values)
+    return _converter.structure_attrs_fromdict(data, finding.Table)
+
+
+# A key that an earlier release did not write takes its default.
+_converter = Converter(detailed_validation=False)
+_structure, _hook = _converter.structure, _converter.register_structure_hook
+_hook_where = _converter.register_structure_hook_func
+# Left to itself, cattrs makes a string of any value, and a tuple of any string.
+_hook(str, lambda data, kind: kind(printable(data)))
+_hook(int, _exact)
+_hook(float, _number)
+_hook(str | float, lambda data, _: _structure(data, str if isinstance(data, str) else float))
+_hook_where(_is_tuple, _tuple)
+_hook_where(lambda kind: kind is Any, _anything)
+# cattrs does not look up a name in quotes within tuple[...].
+_hook_where(lambda kind: kind == "Support", lambda data, _: _structure(data, finding.Support))
+_hook(finding.Table, _table)
+_finding = make_dict_structure_fn(Finding, _converter, evidence=override(struct_hook=_evidence))
+_hook(Finding, lambda data, kind: _finding(data | {"evidence": data}, kind))
