@@ -1,11 +1,14 @@
 """The LaTeX, through a real pdflatex."""
 
 import subprocess
+import unicodedata
 
 import pytest
+from pylatexenc.latexencode import get_builtin_uni2latex_dict
 
 import icl_verify
 from icl_verify.theory import statements
+from icl_verify.theory.typeset.escaping import escape, symbol_latex
 from icl_verify.theory.typeset.latex import article
 
 
@@ -55,6 +58,25 @@ def test_users_names_stay_text(run, compiled, odd_claims, odd_reports, tmp_path)
         text = compiled(source)
         assert all(each in text for each in ("<script>alert(1)", "100% of a", r"& \input{x} $y"))
     assert "provided that" in compiled(article(run("latex", odd_claims).out))
+
+
+def test_every_character_compiles_as_text_and_in_a_name(compiled):
+    # Any other character is written as its code point.
+    codes = {*range(256), *get_builtin_uni2latex_dict()}
+    codes |= {code for code in range(0x20000) if unicodedata.decomposition(chr(code))}
+    codes.remove(0xFDFA)  # a whole phrase, too wide for a name
+    lines = [
+        rf"{escape(f'{sign}a {sign}{sign}')} ${symbol_latex(f'a{sign}')}$"
+        for sign in map(chr, sorted(codes))
+    ]
+    source = article("\\raggedright\n" + "\n\n".join(lines))
+    assert source.isascii()
+    compiled(source)
+
+
+def test_letters_and_signs_print_as_themselves(compiled):
+    text = compiled(article(escape("Größe Erdős Szűcs ȳ ε ≤ ∀ Ж")))
+    assert unicodedata.normalize("NFC", text).startswith("Größe Erdős Szűcs ȳ ε ≤ ∀ (U+0416)")
 
 
 def test_phi_keeps_its_name_unless_it_is_expanded(run):

@@ -2,39 +2,27 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
+
+from pylatexenc import latexencode
 
 from icl_verify.theory.letters import GREEK, spelled
 
 _COMMANDS = {name: f"\\{name}" for name in GREEK.values()} | {"epsilon": r"\varepsilon"}
-_MATHEMATICS = (
-    {letter: _COMMANDS[name] for letter, name in GREEK.items()}
-    | {
-        sign: f"\\{command}"
-        for sign, command in zip(
-            "≤≥≲≳≍≠≈≪≫±×·→↦∞√∈∘∇∑∫⟨⟩‖⊥⊗ℓ∼∂",
-            "le ge lesssim gtrsim asymp ne approx ll gg pm times cdot to mapsto infty surd in circ "  # noqa: SIM905
-            "nabla sum int langle rangle | perp otimes ell sim partial".split(),
-            strict=True,
-        )
-    }
-    | {"−": "-", "′": "'", "ᵀ": r"{}^{\top}", "⁻": "{}^{-}"}
+# pylatexenc writes these with another font encoding or package than we load, or wrongly.
+_LACKING = re.compile(
+    "[«»‹›‚„ÐðÞþĐđŊŋĄąĘęĮįŲųĦħŦŧŰűŉƕƞəɛɸʔʞ˛ΐϒ⅓-⅞♩♭♮♯↜↝⇅⇵∟∯∰∱∻∾≆≋≌≙≛≭≸≹⊧⊨⊫⊶⊷⊹⊾⋘⋙⋨⋰⌆⌕⌖⦓⨏⨖"
+    "ℋℐℒℛℬℰℱℳ\u0400-\u052f\u2060\U0001d400-\U0001d7ff"
+    "¹²³⁰-ₜ]"  # it has these in two styles
 )
-_TEXT = (
-    {each: f"\\{each}" for each in "#$%&_{}"}
-    | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", '"': "''"}
-    | {"[": "{[}", "]": "{]}", "*": "{*}"}  # after \\ or \item these would be read as arguments
-    | {"–": "--", "—": "---", "‘": "`", "’": "'", "“": "``", "”": "''", "…": r"\dots{}"}
-    | {"ß": r"\ss{}", "ø": r"\o{}", "Ø": r"\O{}", "æ": r"\ae{}", "ł": r"\l{}", "Ł": r"\L{}"}
-    | {sign: f"${command}$" for sign, command in _MATHEMATICS.items()}
+_OURS = (
+    {"[": "{[}", "]": "{]}", "*": "{*}"}  # after \\ or \item these would be read as arguments
+    | {"|": r"\textbar", "ᵀ": r"${}^{\top}$", "′": "$'$", "√": r"$\surd$"}
+    | {"φ": r"$\phi$"}  # as in the formulas
+    # As text, these would come from a bitmap font.
+    | {"×": r"$\times$", "·": r"$\cdot$", "→": r"$\to$", "µ": r"$\mu$"}
 )
-_ACCENTS = dict(
-    zip(
-        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327",
-        "`'^~=u.\"rHvc",
-        strict=True,
-    )
-)
+_ACCENTS = dict(zip("\u0302\u0303\u0304\u0307\u030b\u030c", "^~=.Hv", strict=True))
 _LONGEST_WORD = 16
 
 
@@ -49,7 +37,7 @@ def with_scripts(text: str) -> str:
     text = re.sub(r"\b(Phi|Theta)\b", lambda name: "Φ" if name[0] == "Phi" else "Θ", text)
     words = unicodedata.normalize("NFC", text).split()
     return " ".join(
-        "".join(map(_script, re.split(r"([_^]\w*(?:(?<=[Θ^])\(.*?\))?)", each))) for each in words
+        "".join(map(_script, re.split(r"([_^]\w*(?:(?<=[Θ^])\(.*?\))?)", word))) for word in words
     )
 
 
@@ -64,22 +52,33 @@ def _word(word: str) -> str:
     is_long = len(word) > _LONGEST_WORD and not word.strip(".,:;()").replace("-", "").isalpha()
     step = 6 if is_long or len(word) > 2 * _LONGEST_WORD else len(word)
     pieces = (word[start : start + step] for start in range(0, len(word), step))
-    return r"\allowbreak{}".join("".join(map(_character, each)) for each in pieces)
+    return r"\allowbreak{}".join(map(_encoded, pieces))
 
 
-def _character(character: str) -> str:
-    if character in _TEXT:
-        return _TEXT[character]
-    if character.isascii() and character.isprintable():
-        return character
+def _unlisted(character: str) -> str:
     form, plain = unicodedata.decomposition(character), unicodedata.normalize("NFKD", character)
     if form.startswith(("<super>", "<sub>")):
         return f"\\text{form[1:].partition('>')[0]}script{{{escape(plain)}}}"
-    if len(plain) == 2 and plain[0].isascii() and plain[1] in _ACCENTS:
-        return f"\\{_ACCENTS[plain[1]]}{{{_character(plain[0])}}}"
+    if len(plain) == 2 and plain[0].isalpha() and plain[0].isascii() and plain[1] in _ACCENTS:
+        return f"\\{_ACCENTS[plain[1]]}{{{plain[0]}}}"  # such as a mean, ȳ
     if form.startswith("<") and plain != character:
-        return "".join(map(_character, plain))
+        return _encoded(plain)
     return rf"(U+{ord(character):04X})\allowbreak{{}}"
+
+
+_TABLE = {
+    code: latex
+    for code, latex in latexencode.get_builtin_uni2latex_dict().items()
+    if not _LACKING.match(chr(code))
+}
+_TABLE |= {ord(sign): latex for sign, latex in _OURS.items()}
+_TABLE |= {ord(control): _unlisted(control) for control in "\t\n\r\x7f"}  # or they pass as ASCII
+_encoded: Callable[[str], str] = latexencode.UnicodeToLatexEncoder(
+    conversion_rules=[latexencode.UnicodeToLatexConversionRule(latexencode.RULE_DICT, _TABLE)],
+    replacement_latex_protection="braces-after-macro",
+    unknown_char_policy=_unlisted,
+    unknown_char_warning=False,
+).unicode_to_latex
 
 
 def symbol_latex(name: str) -> str:
@@ -92,4 +91,4 @@ def symbol_latex(name: str) -> str:
         return _COMMANDS.get(parts[1], parts[1]) + (f"_{{{below}}}" if below else "")
     if re.fullmatch(r"\w+", name, re.ASCII):
         return r"\mathrm{" + name.replace("_", r"\_") + "}"
-    return rf"\text{{{''.join(map(_character, name))}}}"
+    return rf"\text{{{_encoded(name)}}}"
