@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 import time
 
 import pytest
@@ -155,3 +158,16 @@ def test_only_a_declared_constant_is_absorbed():
     assert not prove.dominated(c * a, a)
     assert prove.dominated(c * a, a, constants=[c])
     assert not prove.dominated(a, (c - 1) * a, constants=[c])
+
+
+def test_importing_a_job_does_not_count_against_its_time_limit(tmp_path):
+    (tmp_path / "slow.py").write_text("import time\ntime.sleep(1)\ndef answer(): return 42")
+    program = (
+        "import slow; from icl_verify.verify.exact.prove.isolation import isolated\n"
+        "print(isolated(0.5, slow.answer))"
+    )
+    path = os.pathsep.join([str(tmp_path), *sys.path])
+    done = subprocess.run(
+        [sys.executable, "-c", program], env=os.environ | {"PYTHONPATH": path}, capture_output=True
+    )
+    assert (done.stdout.split(), done.stderr) == ([b"42"], b"")

@@ -1,6 +1,7 @@
 """A time limit that holds even inside C code: the work runs in a process that can be ended.
 
 That process ends itself when its time is up, so it cannot outlive a parent that was killed.
+A loky worker would, and it could not be started from a multiprocessing pool.
 """
 
 import atexit
@@ -20,7 +21,7 @@ _lock = threading.Lock()
 
 def isolated(seconds: float, function: Callable[..., _Result], *arguments: Any) -> _Result | None:
     """The result of the call, or None if it takes longer. Its exceptions are raised here."""
-    job = pickle.dumps((function, arguments))
+    job = pickle.dumps(function), pickle.dumps(arguments)
     with _lock:
         worker = _worker()
         assert worker.stdin
@@ -66,18 +67,16 @@ def _stop() -> None:
 
 
 def serve() -> None:
-    import icl_verify.verify.exact.symbolic  # noqa: F401 - now, so that no job's clock counts it
-
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     answers.write(b"!")
     while True:
         answers.flush()
-        seconds, job = pickle.load(sys.stdin.buffer)
-        faulthandler.dump_traceback_later(seconds, exit=True)
+        seconds, (function, arguments) = pickle.load(sys.stdin.buffer)
         try:
-            function, arguments = pickle.loads(job)
-            outcome = function(*arguments)
+            call = pickle.loads(function)  # imports its module, which the clock must not count
+            faulthandler.dump_traceback_later(seconds, exit=True)
+            outcome = call(*pickle.loads(arguments))
         except Exception as error:
             outcome = error
         faulthandler.cancel_dump_traceback_later()
