@@ -66,7 +66,7 @@ def risk(model: nn.Module, data: Data, eps: float = 0, *, steps: int = 40) -> fl
     """The mean squared error, after an attack of size `eps`."""
     inputs, (_, targets) = attack(model, data, eps, steps=steps), _placed(model, data)
     with _evaluating(model), torch.no_grad():
-        outputs = [_outputs(model, inputs[each.start : each.stop]) for each in _batches(inputs)]
+        outputs = [_outputs(model, inputs[batch.start : batch.stop]) for batch in _batches(inputs)]
     return float((torch.cat(outputs) - targets).square().mean())
 
 
@@ -85,22 +85,24 @@ def rademacher(
     It is found by ascent, so it is a lower estimate: it can refute an upper bound, not confirm one.
     """
     inputs, _ = _placed(model, data)
-    centre = {name: each.detach() for name, each in model.named_parameters() if each.requires_grad}
+    centre = {
+        name: weight.detach() for name, weight in model.named_parameters() if weight.requires_grad
+    }
     if not (centre and radius >= 0 and draws > 0):
         raise InputError("This needs trainable weights, a radius of 0 or more, and a draw or more.")
-    sizes = [each.numel() for each in centre.values()]
+    sizes = [weight.numel() for weight in centre.values()]
 
     def correlation(sigma: Tensor, points: list[Tensor]) -> Tensor:
         shifts = zip(centre.items(), (radius * points[0]).split(sizes), strict=True)
-        weights = {name: each + shift.view_as(each) for (name, each), shift in shifts}
+        weights = {name: weight + shift.view_as(weight) for (name, weight), shift in shifts}
         return (sigma * _outputs(lambda x: functional_call(model, weights, (x,)), inputs)).mean()
 
     origin = [next(iter(centre.values())).new_zeros(sum(sizes))]
     sigmas = signs([stream("own signs", seed)], draws, len(inputs))[0].to(origin[0])
     with _evaluating(model), torch.enable_grad():
-        objectives = [partial(correlation, each) for each in sigmas]
+        objectives = [partial(correlation, sigma) for sigma in sigmas]
         # The centre's own value has mean zero over the signs; subtracting it cuts the noise.
-        gains = [ascend(each, origin, steps) - each(origin) for each in objectives]
+        gains = [ascend(objective, origin, steps) - objective(origin) for objective in objectives]
     return float(torch.stack(gains).mean())
 
 
@@ -134,10 +136,10 @@ def _outputs(model: Callable[[Tensor], Tensor], inputs: Tensor) -> Tensor:
 
 @contextmanager
 def _evaluating(model: nn.Module) -> Iterator[None]:
-    modes = {each: each.training for each in model.modules()}
+    modes = {module: module.training for module in model.modules()}
     model.eval()
     try:
         yield
     finally:
-        for each, mode in modes.items():
-            each.training = mode
+        for module, mode in modes.items():
+            module.training = mode

@@ -84,7 +84,7 @@ def write_file(path: Path, content: str | bytes) -> None:
 
 def require_folder(path: Path) -> None:
     """One that is there and writable, or that can be made."""
-    existing = next(each for each in (path, *path.parents) if each.exists())
+    existing = next(folder for folder in (path, *path.parents) if folder.exists())
     if not existing.is_dir():
         raise InputError(f"{str(existing)!r} is a file. Name a folder.")
     if not os.access(existing, os.W_OK):
@@ -93,10 +93,10 @@ def require_folder(path: Path) -> None:
 
 def require_apart(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
     """No output may replace an input, or another output."""
-    taken = {each.resolve() for each in inputs}
-    for each in outputs:
-        if each.resolve() in taken and (each.is_file() or not each.exists()):
+    taken = {path.resolve() for path in inputs}
+    for output in outputs:
+        if output.resolve() in taken and (output.is_file() or not output.exists()):
             raise InputError(
-                f"{str(each)!r} is named twice, and would be lost. Choose another file."
+                f"{str(output)!r} is named twice, and would be lost. Choose another file."
             )
-        taken.add(each.resolve())
+        taken.add(output.resolve())

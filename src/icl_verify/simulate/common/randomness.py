@@ -29,12 +29,12 @@ def streams(repeats: Iterable[int], *name: object) -> list[Generator]:
 
 def normal(generators: Sequence[Generator], *shape: int) -> Tensor:
     """Standard normal draws, (repeats, *shape)."""
-    return torch.stack([torch.randn(shape, generator=each) for each in generators])
+    return torch.stack([torch.randn(shape, generator=generator) for generator in generators])
 
 
 def uniform(generators: Sequence[Generator], *shape: int) -> Tensor:
     """Uniform draws on [-1, 1), (repeats, *shape)."""
-    return 2 * torch.stack([torch.rand(shape, generator=each) for each in generators]) - 1
+    return 2 * torch.stack([torch.rand(shape, generator=generator) for generator in generators]) - 1
 
 
 def signs(generators: Sequence[Generator], *shape: int) -> Tensor:

@@ -54,7 +54,9 @@ def read_claims(path: Path) -> list[Written]:
     entries = [entries] if isinstance(entries, dict) else entries
     if content:
         raise InputError(f"{path.name!r} has {next(iter(content))!r} outside a claim.\n{_EXAMPLE}")
-    if not (entries and isinstance(entries, list) and all(isinstance(x, dict) for x in entries)):
+    if not (
+        entries and isinstance(entries, list) and all(isinstance(entry, dict) for entry in entries)
+    ):
         raise InputError(f"{path.name!r} has no claim.\n{_EXAMPLE}")
     claims: dict[str, Written] = {}
     for number, entry in enumerate(entries, 1):
@@ -70,7 +72,7 @@ def read_claims(path: Path) -> list[Written]:
 
 def read_claim(name: str, entry: Mapping[str, Any], folder: Path = Path()) -> Written:
     entry = _checked(entry)
-    hypotheses = [part.strip() for each in entry["where"] for part in re.split(r"\band\b", each)]
+    hypotheses = [part.strip() for text in entry["where"] for part in re.split(r"\band\b", text)]
     variables = _Variables(entry, hypotheses)
     parser = Parser(variables.meaning)
     claim, *also = _claims(entry["holds"], parser)
@@ -78,17 +80,21 @@ def read_claim(name: str, entry: Mapping[str, Any], folder: Path = Path()) -> Wr
     probability = parser.parse(entry["probability"]) if "probability" in entry else None
     if probability is not None and probability.is_number and not 0 < probability < 1:
         raise InputError(f"A probability must lie between 0 and 1, but got {entry['probability']}.")
-    assuming = [each for text in hypotheses for each in _hypotheses(text, parser)]
+    assuming = [hypothesis for text in hypotheses for hypothesis in _hypotheses(text, parser)]
     statement = Statement(
         label=name,
         title=name,
         claim=claim,
-        also={f"part {number}": each for number, each in enumerate(also, 2)},
+        also={f"part {number}": part for number, part in enumerate(also, 2)},
         probability=probability,
-        assuming={f"hypothesis {number}": each for number, each in enumerate(assuming, 1)},
-        constants=[variables.used(each, "constants") for each in entry["constants"]],
-        limits={variables.used(each, "limits"): end for each, end in entry["limits"].items()},
-        given=[f"{variables.used(each, 'integers')} is whole" for each in entry["integers"]],
+        assuming={
+            f"hypothesis {number}": hypothesis for number, hypothesis in enumerate(assuming, 1)
+        },
+        constants=[variables.used(constant, "constants") for constant in entry["constants"]],
+        limits={
+            variables.used(variable, "limits"): end for variable, end in entry["limits"].items()
+        },
+        given=[f"{variables.used(integer, 'integers')} is whole" for integer in entry["integers"]],
     )
     return Written(
         statement=statement,
@@ -109,10 +115,12 @@ def _checked(given: Mapping[str, Any]) -> dict[str, Any]:
             raise unknown_name(key, _KEYS)
         if key in _LISTS:
             value = [value] if isinstance(value, str) else value
-            if not (isinstance(value, list) and all(isinstance(each, str) for each in value)):
+            if not (isinstance(value, list) and all(isinstance(item, str) for item in value)):
                 raise InputError(f'{key} must be a list of texts, such as {key} = ["..."].')
         elif key == "limits":
-            if not isinstance(value, dict) or any(str(x) not in _LIMITS for x in value.values()):
+            if not isinstance(value, dict) or any(
+                str(end) not in _LIMITS for end in value.values()
+            ):
                 raise InputError('limits must be such as: limits = {eps = 0, n = "infinity"}')
             value = {name: _LIMITS[str(end)] for name, end in value.items()}
         elif key == "tolerance":
@@ -137,25 +145,31 @@ class _Variables:
     def __init__(self, entry: Mapping[str, Any], hypotheses: Sequence[str]) -> None:
         self._symbols: dict[str, Symbol] = {}
         self.read_as_numbers: set[str] = set()
-        self._whole = {spelled(each) for each in entry["integers"]}
+        self._whole = {spelled(integer) for integer in entry["integers"]}
         # e and pi are numbers, unless the claim treats them as variables.
-        chains = (split_relations(each)[0] for each in hypotheses)
+        chains = (split_relations(text)[0] for text in hypotheses)
         alone = [sides[1] if len(sides) > 2 else sides[0] for sides in chains]
         named = (*alone, *entry["integers"], *entry["constants"], *entry["limits"])
         self._numbers = {
             name: value
             for name, value in _NUMBERS.items()
-            if name not in {spelled(each.strip()) for each in named}
+            if name not in {spelled(variable.strip()) for variable in named}
         }
         self._signs: dict[str, dict[str, bool]] = {}
         plain = Parser(lambda name: Symbol(spelled(name), real=True))
-        for each in (each for text in hypotheses for each in _hypotheses(text, plain)):
-            if each.rel_op not in ("==", "!=") and each.gts.is_Symbol and each.lts.is_number:
-                is_strict = each.rel_op in ("<", ">")
-                if each.lts > 0 or (each.lts == 0 and is_strict):
-                    self._signs[each.gts.name] = {"positive": True}
-                elif each.lts == 0:
-                    self._signs.setdefault(each.gts.name, {"nonnegative": True})
+        for hypothesis in (
+            hypothesis for text in hypotheses for hypothesis in _hypotheses(text, plain)
+        ):
+            if (
+                hypothesis.rel_op not in ("==", "!=")
+                and hypothesis.gts.is_Symbol
+                and hypothesis.lts.is_number
+            ):
+                is_strict = hypothesis.rel_op in ("<", ">")
+                if hypothesis.lts > 0 or (hypothesis.lts == 0 and is_strict):
+                    self._signs[hypothesis.gts.name] = {"positive": True}
+                elif hypothesis.lts == 0:
+                    self._signs.setdefault(hypothesis.gts.name, {"nonnegative": True})
 
     def meaning(self, name: str) -> Expr:
         key = spelled(name)
@@ -173,7 +187,7 @@ class _Variables:
 
 def _chain(text: str, parser: Parser, example: str) -> list[tuple[Expr, str, Expr]]:
     texts, relations = split_relations(text)
-    sides = [parser.parse(each) for each in texts]
+    sides = [parser.parse(side) for side in texts]
     if not relations:
         raise InputError(f"{text[:60]!r} compares nothing. Write it as in: {example}")
     pairs = itertools.pairwise(sides)

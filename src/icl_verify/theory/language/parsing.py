@@ -45,13 +45,13 @@ _FUNCTIONS: dict[str, tuple[Callable[..., Expr], int, int]] = {
     "binomial": (sympy.binomial, 2, 2),
 }
 _RELATIONS = (
-    {each: each for each in ("<=", ">=", "==", "!=", "<~", ">~", "<", ">", "~")}
+    {relation: relation for relation in ("<=", ">=", "==", "!=", "<~", ">~", "<", ">", "~")}
     | dict.fromkeys("≤⩽≦", "<=")
     | dict.fromkeys("≥⩾≧", ">=")
     | {"=": "==", "≠": "!=", "≲": "<~", "≳": ">~", "≍": "~", "∼": "~"}
 )
 _SIGNS = (
-    {each: each for each in ("**", *"+-*/(),")}
+    {operator: operator for operator in ("**", *"+-*/(),")}
     | dict.fromkeys("·⋅×∙", "*")
     | dict.fromkeys("−–", "-")
     | {"^": "**", "÷": "/", "√": "~", "[": "(", "]": ")", "{": "(", "}": ")"}
@@ -70,7 +70,7 @@ def split_relations(text: str) -> tuple[list[str], list[str]]:
             f"The formula has {len(text):,} characters, and the limit is {LONGEST:,}. Shorten it."
         )
     parts = _RELATION.split(text)
-    return parts[::2], [_RELATIONS[each] for each in parts[1::2]]
+    return parts[::2], [_RELATIONS[relation] for relation in parts[1::2]]
 
 
 class Parser:
@@ -134,7 +134,9 @@ class Parser:
             case ast.UnaryOp(op=ast.Invert()):
                 value = self._power(self._build(node.operand, depth + 1), S.Half)
             case ast.BinOp(op=ast.Pow()):
-                value = self._power(*(self._build(x, depth + 1) for x in (node.left, node.right)))
+                value = self._power(
+                    *(self._build(operand, depth + 1) for operand in (node.left, node.right))
+                )
             case ast.BinOp(op=ast.Add() | ast.Sub() | ast.Mult() | ast.Div()):
                 # A long sum leans left in the tree, and is no deeper for that.
                 left, right = self._build(node.left, depth), self._build(node.right, depth + 1)
@@ -145,7 +147,9 @@ class Parser:
                         right if isinstance(node.op, ast.Mult) else self._power(right, -S.One)
                     )
             case ast.Call(func=ast.Name() as name, keywords=[]) if name.id.startswith("name"):
-                value = self._call(self._word(name), [self._build(x, depth + 1) for x in node.args])
+                value = self._call(
+                    self._word(name), [self._build(argument, depth + 1) for argument in node.args]
+                )
             case _:
                 raise _NotAFormulaError
         return _tame(value)
@@ -168,8 +172,8 @@ class Parser:
                 f"A power of {float(power):.4g} is too large; the limit is {LARGEST_POWER:,}."
                 " Use a variable in its place."
             )
-        bits = sum(max(abs(each.p), each.q).bit_length() - 1 for each in base.atoms(Rational))
-        if any(bits * abs(each.p) > _MOST_BITS for each in power.atoms(Rational)):
+        bits = sum(max(abs(number.p), number.q).bit_length() - 1 for number in base.atoms(Rational))
+        if any(bits * abs(number.p) > _MOST_BITS for number in power.atoms(Rational)):
             raise InputError("A power of a number has too many digits. Round it, or use less.")
         if not power.is_integer:
             self._need(Ge, base)
@@ -192,13 +196,13 @@ class Parser:
         if name == "sqrt":
             return self._power(arguments[0], S.Half)
         if name.startswith(("log", "ln")):
-            for each in arguments:
-                self._need(Gt, each)
+            for argument in arguments:
+                self._need(Gt, argument)
         # SymPy would write out factorial(10^9), or exp(10^9*log(2)).
         is_exact = name in ("factorial", "Gamma", "binomial")
         if is_exact or (name == "exp" and arguments[0].has(sympy.log)):
-            numbers = (number for each in arguments for number in each.atoms(Rational))
-            if any(abs(each.p) > LARGEST_POWER for each in numbers):
+            numbers = (number for argument in arguments for number in argument.atoms(Rational))
+            if any(abs(number.p) > LARGEST_POWER for number in numbers):
                 raise InputError(f"A number inside {name} is too large. Use a variable for it.")
         return function(*arguments)
 
@@ -236,10 +240,10 @@ def _tame(value: Expr) -> Expr:
     """Each part is checked as it is built, so nothing is ever computed from a huge one."""
     if value.has(S.ComplexInfinity, S.NaN, S.Infinity, S.NegativeInfinity, S.ImaginaryUnit):
         raise InputError(_NO_VALUE)
-    if any(max(abs(each.p), each.q) > LARGEST_NUMBER for each in value.atoms(Rational)):
+    if any(max(abs(number.p), number.q) > LARGEST_NUMBER for number in value.atoms(Rational)):
         raise InputError(_TOO_LARGE)
-    powers = (each.exp for each in value.atoms(sympy.Pow))
-    if any(each.is_Rational and abs(each) > LARGEST_POWER for each in powers):
+    powers = (power.exp for power in value.atoms(sympy.Pow))
+    if any(exponent.is_Rational and abs(exponent) > LARGEST_POWER for exponent in powers):
         raise InputError(f"The powers multiply to more than {LARGEST_POWER:,}. Use a variable.")
     if value.is_number and not value.is_Rational:
         size = value.evalf()

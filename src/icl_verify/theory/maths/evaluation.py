@@ -44,7 +44,9 @@ def evaluate(statement: Statement, values: Mapping[str, Fraction | float]) -> Ev
 
     bound = scale * statement.bound
     assumed = [
-        each for each in (*hidden, *statement.constants) if each not in point and bound.has(each)
+        constant
+        for constant in (*hidden, *statement.constants)
+        if constant not in point and bound.has(constant)
     ]
     point |= dict.fromkeys(assumed, S.One)
     require_hypotheses(statement, point)
@@ -65,18 +67,18 @@ def evaluate(statement: Statement, values: Mapping[str, Fraction | float]) -> Ev
         },
         lhs=_left_side(statement, point),
         where={
-            str(each.lhs.func if each.lhs.is_Function else each.lhs): _number(
-                statement, unfold(each.lhs), point
+            str(definition.lhs.func if definition.lhs.is_Function else definition.lhs): _number(
+                statement, unfold(definition.lhs), point
             )
-            for each in definitions(statement)
-            if each.lhs.free_symbols <= point.keys() - set(assumed)
+            for definition in definitions(statement)
+            if definition.lhs.free_symbols <= point.keys() - set(assumed)
         },
         assumed=tuple(symbol.name for symbol in assumed),
         unused=unused,
         unchecked=tuple(
-            as_text(each, statement.paper)
-            for each in statement.assuming.values()
-            if each.free_symbols - point.keys()
+            as_text(hypothesis, statement.paper)
+            for hypothesis in statement.assuming.values()
+            if hypothesis.free_symbols - point.keys()
         ),
     )
 
@@ -114,7 +116,9 @@ def _read_point(
     point = {}
     for name, value in values.items():
         if name not in by_name:
-            raise unknown_name(name, sorted(each.name for each in own if each.name.isidentifier()))
+            raise unknown_name(
+                name, sorted(symbol.name for symbol in own if symbol.name.isidentifier())
+            )
         symbol, number = by_name[name], exact(value)
         for fact, wording in _DOMAINS.items():
             if symbol.assumptions0.get(fact) and not getattr(number, f"is_{fact}"):
@@ -139,7 +143,9 @@ def _left_side(statement: Statement, point: Point) -> float | None:
 
 def _number(statement: Statement, expression: Expr, point: Point) -> float:
     # Floats, so that a huge power is never written out; wide ones, so that nothing cancels.
-    value = expression.xreplace({symbol: each.evalf(60) for symbol, each in point.items()}).evalf()
+    value = expression.xreplace(
+        {symbol: number.evalf(60) for symbol, number in point.items()}
+    ).evalf()
     if not (value.is_real and math.isfinite(value)):
         raise InputError(f"{statement.name} has no finite real value there. Try other values.")
     return float(value)

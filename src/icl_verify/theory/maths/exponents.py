@@ -21,5 +21,5 @@ def rates(statement: Statement) -> dict[str, dict[str, str]]:
 
 
 def _rate(term: Expr, variable: Symbol, toward: Expr) -> str:
-    has_log = any(each.has(variable) for each in term.atoms(log))
+    has_log = any(logarithm.has(variable) for logarithm in term.atoms(log))
     return as_text(limiting_exponent(term, variable, toward)) + (", with a log" if has_log else "")

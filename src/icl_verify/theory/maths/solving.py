@@ -33,7 +33,7 @@ def solve(
 
     A bound need not be monotone, so the answer is the last range in which it stays at the target.
     """
-    by_name = {each.name: each for each in statement.symbols if each.name.isidentifier()}
+    by_name = {symbol.name: symbol for symbol in statement.symbols if symbol.name.isidentifier()}
     if variable not in by_name:
         raise unknown_name(variable, sorted(by_name))
     if variable in values:
@@ -53,19 +53,19 @@ def solve(
         return value is not None and sign * value <= sign * target
 
     powers = range(0 if is_whole else -_FURTHEST, _FURTHEST + 1)
-    grid = [Fraction(2) ** each for each in powers if abs(each) < 16 or each % 4 == 0]
-    bounds = [bound(each) for each in grid]
-    if not (known := {each for each in bounds if each is not None}):
+    grid = [Fraction(2) ** power for power in powers if abs(power) < 16 or power % 4 == 0]
+    bounds = [bound(candidate) for candidate in grid]
+    if not (known := {value for value in bounds if value is not None}):
         raise refusals[len(refusals) // 2]
     if len(known) == 1 and None not in bounds:
         raise InputError(f"The bound does not depend on {variable} here. Solve for another name.")
     if not any(map(reaches, bounds)):
-        best = sign * min(sign * each for each in known)
+        best = sign * min(sign * value for value in known)
         raise InputError(
             f"No {variable} brings the bound to {target:g}: the nearest is about {best:.4g}. "
             "Change the target, or the other values."
         )
-    first = last = max(place for place, each in enumerate(bounds) if reaches(each))
+    first = last = max(place for place, value in enumerate(bounds) if reaches(value))
     while first and reaches(bounds[first - 1]):
         first -= 1
     least, most = (

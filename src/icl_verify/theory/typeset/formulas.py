@@ -74,7 +74,7 @@ class _Layout(Printer):
             return str(self._print(plain[0]))
         parts = [self._product(plain)] if plain else []
         if len(rooted) == 1:
-            leads = rooted[0].is_number and not any(each.is_number for each in plain)
+            leads = rooted[0].is_number and not any(factor.is_number for factor in plain)
             parts.insert(0 if leads else 1, self.root(self._print(rooted[0]), rooted[0].is_Atom))
         elif rooted:
             parts.append(self.root(self._product(rooted), False))

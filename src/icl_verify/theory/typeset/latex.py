@@ -22,9 +22,9 @@ _PREAMBLE = "\n".join(
         r"\documentclass{article}",
         r"\usepackage{amsmath,amssymb,amsthm,array,booktabs,longtable}",
         r"\newtheorem{theorem}{Theorem}",
-        *(rf"\newtheorem{{{each}}}[theorem]{{{each.title()}}}" for each in _RESULTS),
+        *(rf"\newtheorem{{{kind}}}[theorem]{{{kind.title()}}}" for kind in _RESULTS),
         r"\theoremstyle{definition}",
-        *(rf"\newtheorem{{{each}}}[theorem]{{{each.title()}}}" for each in _UPRIGHT),
+        *(rf"\newtheorem{{{kind}}}[theorem]{{{kind.title()}}}" for kind in _UPRIGHT),
         r"\setlength{\emergencystretch}{4em}",
     ]
 )
@@ -44,7 +44,7 @@ def as_equation(statement: Statement, *, expand: bool = False) -> str:
         *_clause(statement, "provided that", list(statement.assuming.values())),
     ]
     heading = " ".join(f"{statement.name if statement.paper else statement.label}{title}".split())
-    comment = "% " + "".join(x if x.isprintable() else "?" for x in heading)
+    comment = "% " + "".join(character if character.isprintable() else "?" for character in heading)
     return "\n".join([comment, *_conclusions(statement, clauses)])
 
 
@@ -60,13 +60,15 @@ def as_theorem(statement: Statement, *, expand: bool = False, cited: bool = True
         rf"\label{{{_key(paper.key) if paper else 'claim'}:{_key(statement.label)}}}",
     ]
     lines += [
-        f"{each}." for each in _clause(statement, "Suppose that", [*statement.assuming.values()])
+        f"{clause}."
+        for clause in _clause(statement, "Suppose that", [*statement.assuming.values()])
     ]
     if statement.given:
         lines.append(f"Given: {prose('; '.join(statement.given))}.")
     opening = ["Then"] if statement.assuming or statement.given else []
     opening += [
-        f"{each}," for each in _clause(statement, "with probability at least", _chance(statement))
+        f"{clause},"
+        for clause in _clause(statement, "with probability at least", _chance(statement))
     ]
     if isinstance(statement.claim, Claim):
         lines.append(capitalised(" ".join(opening)) or "We have")
@@ -76,33 +78,33 @@ def as_theorem(statement: Statement, *, expand: bool = False, cited: bool = True
 def as_article(statements: Sequence[Statement], *, expand: bool = False) -> str:
     """Each statement under its own number, with any corrected form after it."""
     blocks = []
-    for paper, own in itertools.groupby(statements, lambda each: each.paper):
+    for paper, own in itertools.groupby(statements, lambda statement: statement.paper):
         if paper:
             blocks.append(rf"\section*{{{escape(paper.authors)}}}")
             blocks.append(rf"\emph{{{escape(paper.title)}}} ({escape(paper.reference)}).")
-        for each in (x for printed in own for x in (printed, printed.corrected) if x):
-            number = escape(each.label.partition(" ")[2])
+        for statement in (form for printed in own for form in (printed, printed.corrected) if form):
+            number = escape(statement.label.partition(" ")[2])
             numbering = rf"\renewcommand{{\thetheorem}}{{{number}}}" + "\n" if paper else ""
-            blocks.append(numbering + as_theorem(each, expand=expand, cited=False))
+            blocks.append(numbering + as_theorem(statement, expand=expand, cited=False))
     return article("\n\n".join(blocks))
 
 
 def for_notebook(statement: Statement) -> str | None:
     if isinstance(statement.claim, InWords):
         return None
-    rows = [("", each) for each in statement.claims.values()]
-    rows += [("with probability at least", each) for each in _chance(statement)]
-    rows += [("up to powers of", log(each)) for each in statement.up_to_logs]
-    rows += [("where", each) for each in definitions(statement)]
-    rows += [("if", each) for each in statement.assuming.values()]
-    lines = (rf"&\text{{{word} }} {as_latex(each, statement.paper)}" for word, each in rows)
+    rows = [("", claim) for claim in statement.claims.values()]
+    rows += [("with probability at least", chance) for chance in _chance(statement)]
+    rows += [("up to powers of", log(symbol)) for symbol in statement.up_to_logs]
+    rows += [("where", definition) for definition in definitions(statement)]
+    rows += [("if", hypothesis) for hypothesis in statement.assuming.values()]
+    lines = (rf"&\text{{{word} }} {as_latex(formula, statement.paper)}" for word, formula in rows)
     return r"$$\begin{aligned}" + r" \\ ".join(lines) + r"\end{aligned}$$"
 
 
 def _key(text: str) -> str:
     """A letter beyond ASCII becomes its code point, so that two names keep two labels."""
     words = re.findall(r"[A-Za-z0-9.]+|[^\W_]", text)
-    return "-".join(each if each.isascii() else f"u{ord(each):x}" for each in words) or "unnamed"
+    return "-".join(word if word.isascii() else f"u{ord(word):x}" for word in words) or "unnamed"
 
 
 def _chance(statement: Statement) -> list[Basic]:
@@ -118,15 +120,15 @@ def _expanded(statement: Statement) -> Statement:
     return replace(
         statement,
         claim=opened(statement.claim),
-        also={name: opened(each) for name, each in statement.also.items()},
-        assuming={name: expanded(each) for name, each in statement.assuming.items()},
-        where={symbol: expanded(each) for symbol, each in statement.where.items()},
+        also={name: opened(claim) for name, claim in statement.also.items()},
+        assuming={name: expanded(hypothesis) for name, hypothesis in statement.assuming.items()},
+        where={symbol: expanded(meaning) for symbol, meaning in statement.where.items()},
     )
 
 
 def _clauses(statement: Statement) -> list[str]:
     return [
-        *_clause(statement, "up to powers of", [log(each) for each in statement.up_to_logs]),
+        *_clause(statement, "up to powers of", [log(symbol) for symbol in statement.up_to_logs]),
         *_clause(statement, "where", definitions(statement)),
     ]
 
@@ -134,7 +136,7 @@ def _clauses(statement: Statement) -> list[str]:
 def _clause(statement: Statement, words: str, formulas: Sequence[Basic | Claim]) -> list[str]:
     if not formulas:
         return []
-    *most, last = (_inline(as_latex(each, statement.paper)) for each in formulas)
+    *most, last = (_inline(as_latex(formula, statement.paper)) for formula in formulas)
     return [f"{words} {', '.join(most)}{' and ' * bool(most)}{last}"]
 
 

@@ -54,7 +54,7 @@ def broken(latex: str, line: float = LINE) -> list[str]:
         if lines[-1] and width(lines[-1] + piece) > line:
             lines.append("")
         lines[-1] += piece
-    return [each.strip() for each in lines]
+    return [line.strip() for line in lines]
 
 
 def _with_fixed_brackets(tokens: list[str]) -> list[str]:

@@ -27,14 +27,16 @@ class Summary:
 
 def definitions(statement: Statement) -> list[Claim]:
     """What the named functions and defined symbols of a statement stand for."""
-    calls = {call for each in statement.expressions for call in each.atoms(NamedFunction)}
+    calls = {
+        call for expression in statement.expressions for call in expression.atoms(NamedFunction)
+    }
     functions = sorted({type(call) for call in calls}, key=lambda function: function.text)
     found: list[Claim] = [
         Equal(function(*function.definition.variables), function.definition.expr)
         for function in functions
     ]
     found += [Equal(symbol, meaning) for symbol, meaning in statement.where.items()]
-    return [each for each in found if each != statement.claim]
+    return [definition for definition in found if definition != statement.claim]
 
 
 def summarise(statement: Statement) -> Summary:
@@ -46,16 +48,16 @@ def summarise(statement: Statement) -> Summary:
         latex[written := as_text(formula, paper)] = as_latex(formula, paper)
         return f"{written}  ({name})" if name and not re.fullmatch(r"\w+ \d+", name) else written
 
-    hypotheses = [text(each, name) for name, each in statement.assuming.items()]
-    logs = ", ".join(f"log {as_text(each, paper)}" for each in statement.up_to_logs)
+    hypotheses = [text(hypothesis, name) for name, hypothesis in statement.assuming.items()]
+    logs = ", ".join(f"log {as_text(symbol, paper)}" for symbol in statement.up_to_logs)
     soft = f", up to powers of {logs}" if logs else ""
     return Summary(
         title=statement.title,
         source=", ".join(filter(None, [paper.authors if paper else "", statement.source])),
         claim=text(claim) + soft if isinstance(claim, Claim) else claim.text,
-        also=tuple(text(each, name) for name, each in statement.also.items()),
+        also=tuple(text(claim, name) for name, claim in statement.also.items()),
         probability=None if statement.probability is None else text(statement.probability),
-        where=tuple(text(each) for each in definitions(statement)),
+        where=tuple(text(definition) for definition in definitions(statement)),
         assuming=(*hypotheses, *statement.given),
         notes=tuple(statement.notes),
         latex=latex,
@@ -66,10 +68,13 @@ def glossary(statement: Statement) -> list[tuple[str, str]]:
     """Each symbol as it is printed (and typed, if that differs), with its meaning."""
     notation, used = statement.paper.notation if statement.paper else {}, statement.symbols
     entries = []
-    for symbol, each in notation.items():
+    for symbol, written in notation.items():
         if symbol in used:
-            typed = each.text and symbol.name.isidentifier()
+            typed = written.text and symbol.name.isidentifier()
             entries.append(
-                (f"{each.text} ({symbol})" if typed else each.text or symbol.name, each.meaning)
+                (
+                    f"{written.text} ({symbol})" if typed else written.text or symbol.name,
+                    written.meaning,
+                )
             )
     return entries

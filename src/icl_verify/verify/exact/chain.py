@@ -54,7 +54,8 @@ def check_proof(
                 marks=(Mark.CONDITIONAL,) if cited.conditional else (),
             )
         conditions = [
-            as_text(each, statement.paper) for each in (proof if step is end else step).assuming
+            as_text(hypothesis, statement.paper)
+            for hypothesis in (proof if step is end else step).assuming
         ]
         text = as_text(step.claim, statement.paper) + (
             f", if {' and '.join(conditions)}" if conditions else ""

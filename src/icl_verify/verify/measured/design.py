@@ -28,15 +28,15 @@ class Design:
     def where(self, rows: Mask | Index) -> "Design":
         return Design(
             self.values[rows],
-            {name: each[rows] for name, each in self.variables.items()},
+            {name: column[rows] for name, column in self.variables.items()},
             None if self.unit is None else self.unit[rows],
-            {name: each[rows] for name, each in self.labels.items()},
+            {name: column[rows] for name, column in self.labels.items()},
         )
 
     def sharing(self, *, apart_from: Iterable[str] = ()) -> Index:
         """A number for each row, shared by the rows that agree in every other column."""
         columns = {**self.variables, **self.labels}
-        kept = [each for name, each in columns.items() if name not in set(apart_from)]
+        kept = [column for name, column in columns.items() if name not in set(apart_from)]
         return number_of(*kept) if kept else np.zeros(len(self.values), np.intp)
 
     @cached_property
@@ -68,11 +68,11 @@ class Design:
         at = self.row_at
         if in_slices:
             return Grid(self.variables[name][at], self.sharing(apart_from=[name])[at])
-        others = [each[at] for other, each in self.variables.items() if other != name]
+        others = [column[at] for other, column in self.variables.items() if other != name]
         return Grid(
             self.variables[name][at],
             self.sharing(apart_from=self.variables)[at] if self.labels else None,
-            [np.log(each) if (each > 0).all() else each for each in others],
+            [np.log(column) if (column > 0).all() else column for column in others],
         )
 
     def slices(self, name: str) -> list[Index]:

@@ -29,7 +29,7 @@ class Slopes(NamedTuple):
     bend: Estimate  # that, less the first half's
 
     def times(self, sign: int) -> "Slopes":
-        return Slopes(*(each.times(sign) for each in self))
+        return Slopes(*(slope.times(sign) for slope in self))
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,10 +61,10 @@ class Grid:
     def _weights_of_halves(self) -> list[Array | None]:
         half = (len(self.levels) + 1) // 2
         halves = (self.x <= self.levels[half - 1], self.x >= self.levels[-half])
-        return [self._slope_weights(each) for each in halves]
+        return [self._slope_weights(chosen) for chosen in halves]
 
     def _slope_weights(self, chosen: slice | NDArray[np.bool_]) -> Array | None:
-        columns = [each[chosen] for each in (*self.others, self.log_x)]
+        columns = [column[chosen] for column in (*self.others, self.log_x)]
         if (own := _orthonormal(number_of(self._group[chosen]), columns)[-1]) is None:
             return None
         weights = np.zeros(len(self.x))

@@ -88,8 +88,8 @@ class OffsetLaw:
             step, left, *_ = np.linalg.lstsq(law.jacobian(), law.misfit(y))
             if left.sum() > error * (1 - 1e-10):
                 break
-            tried = (replace(law, parameters=law.parameters + step / 4**x) for x in range(6))
-            if not (better := next((x for x in tried if x.error(y) < error), None)):
+            tried = (replace(law, parameters=law.parameters + step / 4**cuts) for cuts in range(6))
+            if not (better := next((trial for trial in tried if trial.error(y) < error), None)):
                 break
             law, error = better, better.error(y)
         return law
@@ -107,10 +107,10 @@ def fit_offset_law(x: Array, y: Array) -> OffsetLaw:
 
     for is_product in (True, False)[: min(count, 2)]:
         starts = (
-            OffsetLaw(logs[few], is_product, np.array(each)).through(y[few])
-            for each in itertools.product(grid, repeat=count)
+            OffsetLaw(logs[few], is_product, np.array(exponents)).through(y[few])
+            for exponents in itertools.product(grid, repeat=count)
         )
-        laws += [each.refined(y[few]) for each in sorted(starts, key=error)[:3]]
+        laws += [start.refined(y[few]) for start in sorted(starts, key=error)[:3]]
     return replace(min(laws, key=error), logs=logs).polished(y)
 
 
@@ -120,9 +120,11 @@ def exponent_estimates(law: OffsetLaw, measured: Measurements) -> list[Estimate]
     jacobian /= (scale := np.maximum(np.linalg.norm(jacobian, axis=0), 1e-300))
     axes, sizes, turn = svd(jacobian, full_matrices=False, overwrite_a=True)
     if sizes[-1] < 1e-9 * sizes[0]:
-        return [Estimate(float(each), np.inf, 1) for each in law.exponents]
+        return [Estimate(float(exponent), np.inf, 1) for exponent in law.exponents]
     residuals = Residuals(law.misfit(measured.means), np.square(axes).sum(1))
     return [
-        measured.estimate(float(each), axes @ (turn[:, at] / sizes) / scale[at], lambda: residuals)
-        for at, each in enumerate(law.exponents)
+        measured.estimate(
+            float(exponent), axes @ (turn[:, at] / sizes) / scale[at], lambda: residuals
+        )
+        for at, exponent in enumerate(law.exponents)
     ]

@@ -14,7 +14,7 @@ _SHARES = {"statement": 0.24, "subject": 0.29, "basis": 0.195, "exponent in": 0.
 
 def to_booktabs(reports: Sequence[Report]) -> str:
     tables = []
-    if any(each.verdict for each in reports):
+    if any(report.verdict for report in reports):
         tables.append(_table(verdict_listing(reports), "Verdicts"))
     for report in reports:
         for heading, findings in by_subject(report.findings):
@@ -28,14 +28,14 @@ def _cell(text: str, is_number: bool) -> str:
 
 
 def _table(listing: Listing, caption: str) -> str:
-    numeric = [each.endswith(">") for each in listing.headers]
+    numeric = [column.endswith(">") for column in listing.headers]
     columns = "".join(
-        "r" if is_number else rf">{{\raggedright\arraybackslash}}p{{{_SHARES[each]}\linewidth}}"
-        for each, is_number in zip(listing.headers, numeric, strict=True)
+        "r" if is_number else rf">{{\raggedright\arraybackslash}}p{{{_SHARES[column]}\linewidth}}"
+        for column, is_number in zip(listing.headers, numeric, strict=True)
     )
-    header = " & ".join(escape(each.rstrip(">")) for each in listing.headers) + r" \\"
+    header = " & ".join(escape(column.rstrip(">")) for column in listing.headers) + r" \\"
     rows = (
-        " & ".join(_cell(str(each), flag) for each, flag in zip(row, numeric, strict=True)) + r" \\"
+        " & ".join(_cell(str(cell), flag) for cell, flag in zip(row, numeric, strict=True)) + r" \\"
         for row in listing.rows
     )
     return "\n".join(

@@ -20,7 +20,7 @@ def to_data(item: Any) -> Any:
     if isinstance(item, Mapping):
         return {key: to_data(value) for key, value in item.items()}
     if isinstance(item, list | tuple):
-        return [to_data(each) for each in item]
+        return [to_data(part) for part in item]
     return None if isinstance(item, float) and not math.isfinite(item) else item
 
 

@@ -17,7 +17,7 @@ def evidence_sections(findings: Sequence[Finding]) -> Iterator[RenderableType]:
     for heading, group in listings.by_subject(findings):
         yield section(heading, *evidence_parts(group))
         yield from _curves(
-            [each for each in group if each.role is Role.DECIDING or not each.verdict]
+            [finding for finding in group if finding.role is Role.DECIDING or not finding.verdict]
         )
 
 
@@ -26,21 +26,25 @@ def evidence_parts(findings: Sequence[Finding]) -> list[RenderableType]:
     parts: list[RenderableType] = [
         Group(
             Text.assemble(
-                f"{listings.name_of(each)}: ", coloured(listings.outcome(each)), f" · {each.basis}"
+                f"{listings.name_of(finding)}: ",
+                coloured(listings.outcome(finding)),
+                f" · {finding.basis}",
             ),
             labelled(("", sentence) for sentence in sentences),
         )
-        for each, sentences in listings.single_findings(findings)
+        for finding, sentences in listings.single_findings(findings)
     ]
     parts += map(listed, listings.listings(findings))
     if doubts := listings.doubts(findings):
         parts.append(bullets(doubts))
-    return [each for part in parts for each in (Text(), part)][1:]
+    return [piece for part in parts for piece in (Text(), part)][1:]
 
 
 def _curves(findings: Sequence[Finding]) -> Iterator[RenderableType]:
     """A plot of the first sweep, and the points of the first few. Any that failed comes first."""
-    fits = listings.curves(sorted(findings, key=lambda each: each.verdict is not Verdict.FAIL))
+    fits = listings.curves(
+        sorted(findings, key=lambda finding: finding.verdict is not Verdict.FAIL)
+    )
     if not fits:
         return
     parts: list[RenderableType] = [TerminalPlot(*fits[0])]
@@ -49,11 +53,11 @@ def _curves(findings: Sequence[Finding]) -> Iterator[RenderableType]:
             continue
         # Longer grids are thinned to what fits in 80 columns; --json has every point.
         points = fit.points[:: -(-len(fit.points) // 6)]
-        grid = table(finding.name, *(f"{each.x:.4g}{'*' * each.held_out}>" for each in points))
+        grid = table(finding.name, *(f"{point.x:.4g}{'*' * point.held_out}>" for point in points))
         grid.box = None
         grid.columns[0].min_width = 16
-        grid.add_row("measured", *(f"{each.measured:#.3g}" for each in points))
-        grid.add_row(f"{fit.constant:.3g} × bound", *(f"{each.bound:#.3g}" for each in points))
+        grid.add_row("measured", *(f"{point.measured:#.3g}" for point in points))
+        grid.add_row(f"{fit.constant:.3g} × bound", *(f"{point.bound:#.3g}" for point in points))
         parts.append(grid)
     if len(parts) > 1:
         parts.append(Text("* held out: the constant was set on the other points.", style="dim"))

@@ -24,9 +24,9 @@ class Lines:
     @classmethod
     def of(cls, fit: Exponent) -> "Lines":
         rows = sorted(
-            (each.x, each.measured, each.standard_error, each.bound, each.held_out)
-            for each in fit.points
-            if each.x > 0 and each.measured > 0
+            (point.x, point.measured, point.standard_error, point.bound, point.held_out)
+            for point in fit.points
+            if point.x > 0 and point.measured > 0
         )
         return cls(*np.array(rows, float).T)
 

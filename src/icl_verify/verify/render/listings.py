@@ -68,27 +68,31 @@ def name_of(finding: Finding) -> str:
 
 def by_subject(findings: Sequence[Finding]) -> Iterator[tuple[str, list[Finding]]]:
     """Each subject's heading and findings, the deciding ones first."""
-    deciding_first = sorted(findings, key=lambda each: each.role is not Role.DECIDING)
-    for subject in dict.fromkeys(each.subject for each in deciding_first):
-        group = [each for each in findings if each.subject == subject]
-        heading = "Context" if any(each.verdict for each in group) else "Fitted"
-        if any(each.role is Role.DECIDING for each in group):
+    deciding_first = sorted(findings, key=lambda finding: finding.role is not Role.DECIDING)
+    for subject in dict.fromkeys(finding.subject for finding in deciding_first):
+        group = [finding for finding in findings if finding.subject == subject]
+        heading = "Context" if any(finding.verdict for finding in group) else "Fitted"
+        if any(finding.role is Role.DECIDING for finding in group):
             heading = "Deciding"
             group = [
-                replace(each, name=f"context: {each.name}") if each.role is Role.CONTEXT else each
-                for each in group
+                replace(finding, name=f"context: {finding.name}")
+                if finding.role is Role.CONTEXT
+                else finding
+                for finding in group
             ]
         yield f"{heading}: {subject}" if subject else heading, group
 
 
 def having(kind: type[_Evidence], findings: Sequence[Finding]) -> list[tuple[Finding, _Evidence]]:
-    return [(each, each.evidence) for each in findings if isinstance(each.evidence, kind)]
+    return [
+        (finding, finding.evidence) for finding in findings if isinstance(finding.evidence, kind)
+    ]
 
 
 def listings(findings: Sequence[Finding]) -> list[Listing]:
     """One for each kind of evidence that is present."""
     every = (kind(findings) for kind in (exponents, _effects, _tails, _steps))
-    return [each for each in every if each.rows]
+    return [listing for listing in every if listing.rows]
 
 
 def _interval(bounds: tuple[float, float] | None, form: str) -> str:
@@ -101,8 +105,8 @@ def exponents(findings: Sequence[Finding]) -> Listing:
         return Listing(
             ("exponent in", "fitted>", "95% interval>"),
             [
-                (each.name, _signed(fit.fitted, 3), _interval(fit.interval, "+z.3f"))
-                for each, fit in fits
+                (finding.name, _signed(fit.fitted, 3), _interval(fit.interval, "+z.3f"))
+                for finding, fit in fits
             ],
         )
     notes = [
@@ -156,7 +160,8 @@ def _tails(findings: Sequence[Finding]) -> Listing:
 def _steps(findings: Sequence[Finding]) -> Listing:
     steps = having(ProofStep, findings)
     rows = [
-        (name_of(each), step.by or "algebra", outcome(each), each.basis) for each, step in steps
+        (name_of(finding), step.by or "algebra", outcome(finding), finding.basis)
+        for finding, step in steps
     ]
     notes = [f"The chain ends at {step.step}" for _, step in steps[-1:]]
     return Listing(("step", "by", "verdict", "basis"), rows, notes)
@@ -186,7 +191,9 @@ def single_findings(findings: Sequence[Finding]) -> Iterator[tuple[Finding, list
 
 def doubts(findings: Sequence[Finding]) -> list[str]:
     """What would settle the listed findings that are undecided."""
-    return [f"{each.name}: {each.detail}." for each in findings if _needs_explaining(each)]
+    return [
+        f"{finding.name}: {finding.detail}." for finding in findings if _needs_explaining(finding)
+    ]
 
 
 def _needs_explaining(finding: Finding) -> bool:
@@ -200,9 +207,10 @@ def _needs_explaining(finding: Finding) -> bool:
 def curves(findings: Sequence[Finding]) -> list[tuple[Finding, Exponent]]:
     """The exponents that have points to draw."""
     return [
-        (each, fit)
-        for each, fit in having(Exponent, findings)
-        if fit.fitted is not None and sum(x.x > 0 and x.measured > 0 for x in fit.points) > 1
+        (finding, fit)
+        for finding, fit in having(Exponent, findings)
+        if fit.fitted is not None
+        and sum(point.x > 0 and point.measured > 0 for point in fit.points) > 1
     ]
 
 
@@ -215,12 +223,14 @@ def cell(value: str | float) -> str:
 
 def of_table(figures: Table) -> Listing:
     first, *others = figures.columns
-    rows = [[cell(each) for each in row] for row in figures.rows]
+    rows = [[cell(value) for value in row] for row in figures.rows]
     is_words = not any(
-        isinstance(x, float | int) or x[:1].isdigit() for row in figures.rows for x in row[1:]
+        isinstance(value, float | int) or value[:1].isdigit()
+        for row in figures.rows
+        for value in row[1:]
     )
     return Listing(
-        [first, *(each + ">" * (not is_words) for each in others)],
+        [first, *(column + ">" * (not is_words) for column in others)],
         rows,
         [figures.note] * bool(figures.note),
     )

@@ -21,7 +21,7 @@ def to_mathml(latex: str) -> Markup | None:
     """None if it cannot be read."""
     latex = re.sub(r"(?<=[\w}]) \\log", r" \\,\\log", latex)  # TeX adds this space itself
     try:
-        pieces = [_written(convert_to_element(each)) for each in broken(latex, _PIECE)]
+        pieces = [_written(convert_to_element(piece)) for piece in broken(latex, _PIECE)]
     except Exception:  # the converter has an exception of its own for each mistake
         return None
     return Markup(" ").join(pieces)
@@ -31,7 +31,9 @@ def _written(node: Element) -> Markup:
     tag = node.tag if node.tag in _TAGS else "mrow"
     attributes = {name: value for name, value in node.attrib.items() if name in _ATTRIBUTES}
     attributes |= {"displaystyle": "true"} if tag == "math" else {}
-    opening = Markup("").join(Markup(' {}="{}"').format(*each) for each in attributes.items())
+    opening = Markup("").join(
+        Markup(' {}="{}"').format(*attribute) for attribute in attributes.items()
+    )
     # The converter writes its signs as character references.
     inside = escape(html.unescape(node.text or ""))
     inside += Markup("").join(map(_written, node))

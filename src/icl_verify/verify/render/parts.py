@@ -17,7 +17,9 @@ COLOURS = {Verdict.PASS: "green", Verdict.FAIL: "red", Verdict.INCONCLUSIVE: "ye
 
 
 def coloured(outcome: Outcome) -> Text:
-    return Text.assemble((outcome.words, COLOURS[outcome.tone]), *(f", {x}" for x in outcome.marks))
+    return Text.assemble(
+        (outcome.words, COLOURS[outcome.tone]), *(f", {mark}" for mark in outcome.marks)
+    )
 
 
 def verdict_text(
@@ -56,7 +58,7 @@ def bullets(lines: Iterable[str | Text]) -> Table:
 def listed(listing: Listing) -> Group:
     grid = table(*listing.headers)
     for row in listing.rows:
-        grid.add_row(*(Text(each) if isinstance(each, str) else coloured(each) for each in row))
+        grid.add_row(*(Text(cell) if isinstance(cell, str) else coloured(cell) for cell in row))
     return Group(grid, *(Text(note, style="dim") for note in listing.notes))
 
 

@@ -14,9 +14,9 @@ def explain(finding: Finding) -> str:
             lines.append(f"  claimed exponent  {fit.claimed:+z.3f}  (tolerance {fit.tolerance:g})")
         lines.append(f"  fitted exponent   {fit.fitted:+z.3f}  (95% interval {interval})")
         lines.append(f"  {fit.variable:>10}  {'measured':>10}  {'std. error':>10}  {'claimed':>10}")
-        for each in fit.points:
-            bound = f"{each.bound:10.4g}" if math.isfinite(each.bound) else ""
+        for point in fit.points:
+            bound = f"{point.bound:10.4g}" if math.isfinite(point.bound) else ""
             lines.append(
-                f"  {each.x:10.6g}  {each.measured:10.4g}  {each.standard_error:10.2g}  {bound}"
+                f"  {point.x:10.6g}  {point.measured:10.4g}  {point.standard_error:10.2g}  {bound}"
             )
     return "\n".join(lines)

@@ -39,7 +39,7 @@ def encoded(figure: Figure, suffix: str, name: str = "") -> bytes:
 
 def named_plots(reports: Sequence[Report]) -> Iterator[tuple[str, Figure]]:
     """Each with a name that is safe for a file, and its own."""
-    for report in (each for printed in reports for each in (printed, printed.corrected) if each):
+    for report in (form for printed in reports for form in (printed, printed.corrected) if form):
         for number, (finding, fit) in enumerate(curves(report.findings), 1):
             words = (report.statement[:60], f"{number:02}", finding.name[:60])
             name = re.sub(r"[^\w.]+", "-", " ".join(words)).strip("-.").lower()
@@ -64,7 +64,7 @@ def plot(finding: Finding, fit: Exponent) -> Figure:
         axis.set_minor_formatter(NullFormatter())
         axis.set_minor_locator(LogLocator(subs=(), numticks=1))
         if high / low < 6:
-            axis.set_ticks([x for x in _round_values(low, high) if low <= x <= high])
+            axis.set_ticks([tick for tick in _round_values(low, high) if low <= tick <= high])
         else:
             axis.set_major_locator(
                 LogLocator(subs=(1, 2, 5) if high / low < 150 else (1,), numticks=7)
@@ -108,7 +108,7 @@ def _draw_lines(axes: Axes, lines: Lines, fit: Exponent) -> None:
     room = max(1.0, 1.5 * low / high) ** 0.5
     axes.set_ylim(low / room, high * room)
     if fit.interval:
-        least, most = (lines.at_slope(each, x) for each in fit.interval)
+        least, most = (lines.at_slope(slope, x) for slope in fit.interval)
         axes.fill_between(
             x, least, most, color=blue, alpha=0.2, lw=0, label="95% band of the slope"
         )
@@ -116,7 +116,7 @@ def _draw_lines(axes: Axes, lines: Lines, fit: Exponent) -> None:
 
 def _shade_outside(axes: Axes, lines: Lines, fit: Exponent) -> None:
     """Each value that breaks a hypothesis is shaded as far as halfway to its neighbours."""
-    outside = {each for each in fit.outside if each > 0}
+    outside = {value for value in fit.outside if value > 0}
     if not outside:
         return
     every = np.array(sorted({*outside, *lines.x}))

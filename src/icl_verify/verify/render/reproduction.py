@@ -41,9 +41,9 @@ def _cell(value: Measured | None) -> str:
 def side_by_side(x_name: str, curves: Sequence[Curve]) -> Listing:
     headers = (
         header
-        for each in curves
-        for header in (each.name.replace(", ", "\n") + "\nours>", "published>")
+        for curve in curves
+        for header in (curve.name.replace(", ", "\n") + "\nours>", "published>")
     )
-    sides = [side for each in curves for side in (each.ours, each.published)]
+    sides = [side for curve in curves for side in (curve.ours, curve.published)]
     rows = [[str(x), *(_cell(side.get(x)) for side in sides)] for x in curves[0].ours]
     return Listing([f"{x_name}>", *headers], rows)

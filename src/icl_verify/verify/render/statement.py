@@ -34,13 +34,15 @@ def _pages(statement: Statement) -> Iterator[RenderableType]:
         yield section("Symbols", labelled(symbols))
     if statement.proof:
         steps = (
-            (each.name, as_text(each.claim, statement.paper)) for each in statement.proof.steps
+            (step.name, as_text(step.claim, statement.paper)) for step in statement.proof.steps
         )
         yield section("Proof", labelled(steps))
     if statement.corrected:
         yield section("Corrected form", statement_body(summarise(statement.corrected)))
     if statement.rests_on:
-        yield section("Rests on", labelled((each.label, each.title) for each in statement.rests_on))
+        yield section(
+            "Rests on", labelled((support.label, support.title) for support in statement.rests_on)
+        )
     if summary.notes:
         yield section("How the paper was read", bullets(summary.notes))
 
@@ -48,8 +50,12 @@ def _pages(statement: Statement) -> Iterator[RenderableType]:
 def render_list(statements: Sequence[Statement]) -> Table:
     grid = table("statement", "paper", "title")
     grid.columns[0].no_wrap = grid.columns[1].no_wrap = True
-    for each in statements:
-        grid.add_row(Text(each.label), Text(each.paper.key if each.paper else ""), Text(each.title))
+    for statement in statements:
+        grid.add_row(
+            Text(statement.label),
+            Text(statement.paper.key if statement.paper else ""),
+            Text(statement.title),
+        )
     return grid
 
 

@@ -36,7 +36,9 @@ def _pages(report: Report) -> Iterator[RenderableType]:
     )
     yield section(outline.subtitle(report), statement_body(report.summary))
     yield from evidence_sections(report.findings)
-    yield from (section(each.title, listed(listings.of_table(each))) for each in report.tables)
+    yield from (
+        section(figures.title, listed(listings.of_table(figures))) for figures in report.tables
+    )
     if report.corrected:
         yield from _correction(report.corrected)
     if report.rests_on:

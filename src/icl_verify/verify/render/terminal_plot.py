@@ -36,7 +36,7 @@ class TerminalPlot:
         heights = np.concatenate([line, lines.measured])
         for axis, values in (("x", lines.x), ("y", heights)):
             ticks = np.geomspace(values.min(), values.max(), 3)
-            labels = [f"{each:.{4 if axis == 'x' else 3}g}" for each in ticks]
+            labels = [f"{tick:.{4 if axis == 'x' else 3}g}" for tick in ticks]
             figure.ruler(axis).ticks(np.log10(ticks).tolist(), labels)
         drawn = plotext.uncolorize(figure.build().string())
         key = f"● measured  · {'bound' if has_bound else 'fit'}  (log-log, in {self.finding.name})"

@@ -43,13 +43,13 @@ def read_sheet(
     text = decoded(sys.stdin.buffer.read(), name) if path == STDIN else read_text(path)
     header = _find_header(text, name, required)
     wanted = {
-        each for name in (*required, *(optional or ())) for each in matching(name, header.names)
+        column for name in (*required, *(optional or ())) for column in matching(name, header.names)
     }
-    for each in wanted:
-        if header.names.count(each) > 1:
-            raise InputError(f"{name} has two columns called {each!r}. Rename one.")
+    for column in wanted:
+        if header.names.count(column) > 1:
+            raise InputError(f"{name} has two columns called {column!r}. Rename one.")
     kept = wanted if optional is not None else set(filter(None, header.names))
-    places = {each: place for place, each in enumerate(header.names) if each in kept}
+    places = {column: place for place, column in enumerate(header.names) if column in kept}
     notes = []
     if header.separator != ",":
         notes.append(f"Its columns are separated by {_SEPARATORS[header.separator]}.")
@@ -72,16 +72,16 @@ def _columns(body: Iterator[_Row], places: Sequence[int]) -> list[NDArray[Any]]:
         columns = (np.array(cells[at :: len(places)], text) for at in range(len(places)))
         parts.append([np.array(numbers, np.intp), *map(np.strings.strip, columns)])
         if len(numbers) < _CHUNK:
-            return [np.concatenate(each) for each in zip(*parts, strict=True)]
+            return [np.concatenate(chunks) for chunks in zip(*parts, strict=True)]
 
 
 def _rows(text: str, separator: str) -> Iterator[_Row]:
     """Those that are not blank, numbered as a spreadsheet numbers them."""
-    lines = (each[0] for each in re.finditer(r"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+", text))
+    lines = (match[0] for match in re.finditer(r"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+", text))
     if separator == " ":
-        lines = (each.strip() for each in lines)
+        lines = (line.strip() for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    return (each for each in enumerate(reader, 1) if any(map(str.strip, each[1])))
+    return (row for row in enumerate(reader, 1) if any(map(str.strip, row[1])))
 
 
 def _find_header(text: str, name: str, required: Sequence[str]) -> _Header:
@@ -94,9 +94,9 @@ def _find_header(text: str, name: str, required: Sequence[str]) -> _Header:
             continue
         widths = Counter(len(row) for _, row in rows)
         for number, row in rows:
-            names = [" ".join(each.split()) for each in row]
+            names = [" ".join(cell.split()) for cell in row]
             names[0] = names[0].removeprefix("#").strip()
-            found = sum(bool(matching(each, names)) for each in required)
+            found = sum(bool(matching(column, names)) for column in required)
             fits = widths[len(row)] > len(rows) / 2 and len(row) > 1
             candidates.append(((found, fits, -rank, -number), _Header(separator, number, names)))
     if not candidates:
@@ -109,9 +109,9 @@ def _find_header(text: str, name: str, required: Sequence[str]) -> _Header:
 
 
 def _require(source: str, required: Sequence[str], names: Collection[str]) -> None:
-    for each in required:
-        if not matching(each, names):
-            raise missing_column(source, each, list(filter(None, names)))
+    for column in required:
+        if not matching(column, names):
+            raise missing_column(source, column, list(filter(None, names)))
 
 
 def _body(text: str, name: str, header: _Header, notes: list[str]) -> Iterator[_Row]:

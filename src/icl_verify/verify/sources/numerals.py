@@ -37,16 +37,16 @@ def value_of(text: str, mark: str) -> float:
 
 
 def values_of(texts: Texts, mark: str) -> Array:
-    if not any((np.strings.find(texts, each) >= 0).any() for each in (_OTHER[mark], "_")):
+    if not any((np.strings.find(texts, sign) >= 0).any() for sign in (_OTHER[mark], "_")):
         with contextlib.suppress(ValueError):
             return (texts if mark == "." else np.strings.replace(texts, ",", ".")).astype(float)
-    return np.fromiter((value_of(each, mark) for each in texts), float, len(texts))
+    return np.fromiter((value_of(text, mark) for text in texts), float, len(texts))
 
 
 def _readings(texts: Texts) -> Iterable[tuple[str, float, float]]:
     marked = texts[(np.strings.find(texts, ",") >= 0) | (np.strings.find(texts, ".") >= 0)]
     sample = marked[:: -(-len(marked) // _SAMPLE) or 1]
-    return ((each, value_of(each, "."), value_of(each, ",")) for each in sample)
+    return ((text, value_of(text, "."), value_of(text, ",")) for text in sample)
 
 
 def evident_marks(texts: Texts) -> set[str]:

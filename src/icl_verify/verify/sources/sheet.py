@@ -25,8 +25,8 @@ _MOST_NAMED = 5
 
 def matching(name: str, headers: Collection[str]) -> list[str]:
     """The headers that `name` may mean. Letter case counts only where it tells two apart."""
-    for form in (str, spelled, lambda each: spelled(each.casefold()).replace(" ", "_")):
-        if found := [each for each in headers if form(each) == form(name)]:
+    for form in (str, spelled, lambda text: spelled(text.casefold()).replace(" ", "_")):
+        if found := [header for header in headers if form(header) == form(name)]:
             return found
     return []
 
@@ -56,13 +56,13 @@ class Sheet:
     def of_columns(cls, columns: Mapping[str, Any]) -> "Sheet":
         """From a dictionary of sequences, or a data frame."""
         arrays = {str(name): np.asarray(columns[name]) for name in columns}
-        shapes = {each.shape for each in arrays.values()}
+        shapes = {column.shape for column in arrays.values()}
         if len(shapes) != 1 or len(shape := shapes.pop()) != 1:
             raise InputError("The columns must be flat sequences of one length.")
         text = np.dtypes.StringDType()
         arrays = {
-            name: each if each.dtype.kind in "fiub" else each.astype(text)
-            for name, each in arrays.items()
+            name: column if column.dtype.kind in "fiub" else column.astype(text)
+            for name, column in arrays.items()
         }
         return cls("the data", np.arange(1, shape[0] + 1), arrays)
 
@@ -88,12 +88,12 @@ class Sheet:
         if column.dtype.kind != "T":
             return number_of(column)
         # To sort text takes five times as long.
-        return np.fromiter((seen.setdefault(each, len(seen)) for each in column), np.intp)
+        return np.fromiter((seen.setdefault(value, len(seen)) for value in column), np.intp)
 
     @cached_property
     def _marks(self) -> dict[str, set[str]]:
-        texts = {name: each for name, each in self.columns.items() if each.dtype.kind == "T"}
-        return {name: numerals.evident_marks(each) for name, each in texts.items()}
+        texts = {name: column for name, column in self.columns.items() if column.dtype.kind == "T"}
+        return {name: numerals.evident_marks(column) for name, column in texts.items()}
 
     def _mark(self, header: str) -> str:
         """A column's own values decide its decimal mark, and failing that the other columns'."""

@@ -64,9 +64,9 @@ class Trainer(Generic[_Model]):
         self._model = model.map(lambda weight: weight.detach().clone().requires_grad_())
         self._backward = backward
         self._weights = list(self._model.weights().values())
-        self._means = [torch.zeros_like(each) for each in self._weights]
-        self._squares = [torch.zeros_like(each) for each in self._weights]
-        self._steps = [torch.zeros((), device=each.device) for each in self._weights]
+        self._means = [torch.zeros_like(weight) for weight in self._weights]
+        self._squares = [torch.zeros_like(weight) for weight in self._weights]
+        self._steps = [torch.zeros((), device=weight.device) for weight in self._weights]
 
     @property
     def model(self) -> _Model:
@@ -75,7 +75,7 @@ class Trainer(Generic[_Model]):
     def step(self, prompts: Prompts, rate: float) -> Tensor:
         """One update. Returns each model's loss before it."""
         losses = self._backward(self._model, prompts)
-        gradients = [cast(Tensor, each.grad) for each in self._weights]
+        gradients = [cast(Tensor, weight.grad) for weight in self._weights]
         # torch.optim.Adam's own update and defaults, without the seconds that the class takes to
         # import torch's compiler.
         with torch.no_grad():

@@ -23,13 +23,13 @@ def multi_indices(count: int, total: int) -> list[tuple[int, ...]]:
 
 
 def hermite_product(alpha: Sequence[int], x: Sequence[Expr]) -> Expr:
-    return Mul(*(hermite(degree, each) for degree, each in zip(alpha, x, strict=True)))
+    return Mul(*(hermite(degree, coordinate) for degree, coordinate in zip(alpha, x, strict=True)))
 
 
 def basis(x: Sequence[Expr], degree: int) -> list[Expr]:
     """Orthogonal polynomials in the coordinates x of the subspace, which span every task."""
     totals = range(2, degree + 1)
-    return [hermite_product(each, x) for total in totals for each in multi_indices(len(x), total)]
+    return [hermite_product(alpha, x) for total in totals for alpha in multi_indices(len(x), total)]
 
 
 @cache
@@ -48,7 +48,7 @@ def gaussian_mean(polynomial: Expr, x: Sequence[Symbol], *, first_positive: bool
 
     terms = Poly(polynomial, *x).terms()
     return Add(
-        *(factor * Mul(*itertools.starmap(moment, enumerate(each))) for each, factor in terms)
+        *(factor * Mul(*itertools.starmap(moment, enumerate(powers))) for powers, factor in terms)
     )
 
 

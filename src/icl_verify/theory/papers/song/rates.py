@@ -11,7 +11,7 @@ RESOURCES = (m, T_2, N_2, N_star)
 
 def alone(bound: Expr, resource: Symbol) -> Expr:
     """What is left of the bound when the other resources are unlimited."""
-    return bound.xreplace({each: S.Infinity for each in RESOURCES if each != resource})
+    return bound.xreplace({other: S.Infinity for other in RESOURCES if other != resource})
 
 
 @cache
@@ -21,4 +21,4 @@ def sufficient(bound: Expr, resource: Symbol) -> Expr:
     if not part.has(resource) or part.has(S.Infinity, S.NaN):
         return S.NaN
     solutions = solve(part.xreplace({resource: amount}) - eps, amount, simplify=False, check=False)
-    return next((powsimp(each) for each in solutions if each.is_positive), S.NaN)
+    return next((powsimp(solution) for solution in solutions if solution.is_positive), S.NaN)

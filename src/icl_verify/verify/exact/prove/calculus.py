@@ -42,7 +42,7 @@ def identity(
     lhs: Expr, rhs: Expr, hypotheses: Sequence[Boolean] = (), *, seconds: float = TIME_LIMIT
 ) -> bool:
     """Do the sides simplify to the same thing, and agree at points that meet the hypotheses?"""
-    left, right = (closed_form(each, hypotheses, seconds=seconds) for each in (lhs, rhs))
+    left, right = (closed_form(side, hypotheses, seconds=seconds) for side in (lhs, rhs))
     if left is None or right is None or _attempt(seconds, lambda: simplify(left - right)) != 0:
         return False
     points = _points(left.free_symbols | right.free_symbols, hypotheses)
@@ -83,9 +83,9 @@ def limit_of(
         or value.has(variable)
     ):
         return None
-    others = [each for each in hypotheses if not each.has(variable)]
+    others = [hypothesis for hypothesis in hypotheses if not hypothesis.has(variable)]
     value = value.xreplace(
-        {each: 1 for each in value.atoms(sign) if inequality(each.args[0] > 0, others)}
+        {signum: 1 for signum in value.atoms(sign) if inequality(signum.args[0] > 0, others)}
     )
     points = _points(function.free_symbols - {variable}, others)
     steps = [Rational(10) ** power for power in (4, 16, 64)]
@@ -102,14 +102,14 @@ def limit_of(
 
 
 def _approaches(values: list[Expr], target: Expr) -> bool:
-    if not all(each.is_real for each in values):
+    if not all(value.is_real for value in values):
         return False
     if target.is_infinite:
-        first, second, third = values if target > 0 else [-each for each in values]
+        first, second, third = values if target > 0 else [-value for value in values]
         return bool(first < second < third and third - second >= (second - first) / 2)
     if not target.is_real:
         return False
-    first, second, third = (abs(each - target) for each in values)
+    first, second, third = (abs(value - target) for value in values)
     # A logarithm converges slowly, so what is asked is steady progress, not closeness.
     return _close(values[-1], target) or bool(third <= 0.75 * second <= 0.75**2 * first)
 
@@ -122,13 +122,16 @@ def _integral(integral: Integral, hypotheses: tuple[Boolean, ...], seconds: floa
     value = _attempt(seconds, lambda: _integrate(integral.function, variable, low, high))
     if value is None or value.has(Integral):
         return None
-    points = _points(integral.free_symbols, [each for each in hypotheses if not each.has(variable)])
+    points = _points(
+        integral.free_symbols,
+        [hypothesis for hypothesis in hypotheses if not hypothesis.has(variable)],
+    )
     agrees = all(_close(_value(value, at), _quadrature(integral, at)) for at in points)
     return value if points and agrees else None
 
 
 def _integrate(function: Expr, variable: Symbol, low: Expr, high: Expr) -> Expr:
-    logarithms = [each for each in function.atoms(log) if each.has(variable)]
+    logarithms = [logarithm for logarithm in function.atoms(log) if logarithm.has(variable)]
     scale = logarithms[0].args[0] * variable if len(logarithms) == 1 else variable
     if low != 0 or scale.has(variable):
         return integrate(function, (variable, low, high))
@@ -145,7 +148,7 @@ def _quadrature(integral: Integral, point: Point) -> Expr:
     others = {symbol: value for symbol, value in point.items() if symbol != variable}
     function = lambdify(variable, integral.function.xreplace(others), "mpmath", dummify=True)
     with mpmath.workdps(_DIGITS):
-        ends = [mpmath.mpf(_value(each, point)) for each in (low, high)]
+        ends = [mpmath.mpf(_value(end, point)) for end in (low, high)]
         return S(mpmath.quad(function, ends))
 
 
@@ -157,9 +160,9 @@ def _attempt(seconds: float, work: Callable[[], Expr]) -> Expr | None:
 
 
 def _value(expression: Expr, point: Point) -> Expr:
-    return expression.xreplace({symbol: each.evalf(200) for symbol, each in point.items()}).evalf(
-        _DIGITS
-    )
+    return expression.xreplace(
+        {symbol: number.evalf(200) for symbol, number in point.items()}
+    ).evalf(_DIGITS)
 
 
 def _close(first: Expr, second: Expr) -> bool:
@@ -170,7 +173,9 @@ def _close(first: Expr, second: Expr) -> bool:
 
 def _points(symbols: set[Symbol], hypotheses: Sequence[Boolean]) -> list[Point]:
     """A few unremarkable points that meet the hypotheses."""
-    ordered = sorted(symbols.union(*(each.free_symbols for each in hypotheses)), key=str)
+    ordered = sorted(
+        symbols.union(*(hypothesis.free_symbols for hypothesis in hypotheses)), key=str
+    )
     generator = random.Random(0)
 
     def draw(symbol: Symbol) -> Rational:
@@ -186,5 +191,7 @@ def _points(symbols: set[Symbol], hypotheses: Sequence[Boolean]) -> list[Point]:
     def candidates() -> Iterator[Point]:
         return ({symbol: draw(symbol) for symbol in ordered} for _ in range(500))
 
-    feasible = (at for at in candidates() if all(surely(each, at) for each in hypotheses))
+    feasible = (
+        at for at in candidates() if all(surely(hypothesis, at) for hypothesis in hypotheses)
+    )
     return list(islice(feasible, _POINTS if ordered else 1))

@@ -48,7 +48,7 @@ def inequality(
     """Is `claim` defined and true wherever the hypotheses hold? False if they never do."""
     translator = _Translator()
     try:
-        assumed = [translator.relation(each) for each in hypotheses]
+        assumed = [translator.relation(hypothesis) for hypothesis in hypotheses]
         # A point at which a hypothesis is undefined does not meet it.
         assumed += translator.domain
         goal = z3.And(translator.relation(claim), *translator.domain)
@@ -67,7 +67,7 @@ class Satisfiability(NamedTuple):
 def satisfiable(conditions: Sequence[Boolean], *, seconds: float = TIME_LIMIT) -> Satisfiability:
     translator = _Translator()
     try:
-        assumed = [translator.relation(each) for each in conditions]
+        assumed = [translator.relation(condition) for condition in conditions]
     except _UnsupportedError:
         return Satisfiability(None)
     facts = translator.domain + translator.facts + translator.comparisons()
@@ -75,7 +75,7 @@ def satisfiable(conditions: Sequence[Boolean], *, seconds: float = TIME_LIMIT) -
     if (outcome := solver.check()) != z3.sat:
         return Satisfiability(False if outcome == z3.unsat else None)
     point = {}
-    for symbol in set().union(*(each.free_symbols for each in conditions)):
+    for symbol in set().union(*(condition.free_symbols for condition in conditions)):
         value = solver.model().eval(translator.term(symbol), model_completion=True)
         exact = (value.approx(30) if z3.is_algebraic_value(value) else value).as_fraction()
         point[symbol] = Rational(round(exact) if symbol.is_integer else exact)
@@ -152,7 +152,7 @@ class _Translator:
             return self._power(*expression.args)
         if expression.func not in (Add, Mul, Abs, Max, Min, ceiling, floor, log, exp):
             raise _UnsupportedError
-        arguments = [self.term(each) for each in expression.args]
+        arguments = [self.term(argument) for argument in expression.args]
         folds: dict[Any, Callable[[Any, Any], Any]] = {
             Add: operator.add,
             Mul: operator.mul,

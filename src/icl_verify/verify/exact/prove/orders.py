@@ -33,8 +33,8 @@ def dominated(
         return part.free_symbols <= fixed and bool(part.is_positive)
 
     right = _monomials(rhs, is_positive_constant)
-    atoms = sorted({atom for each in left + right for atom in each}, key=default_sort_key)
-    if not inequality(S.true, [each for each in hypotheses if _is_usable(each)]):
+    atoms = sorted({atom for monomial in left + right for atom in monomial}, key=default_sort_key)
+    if not inequality(S.true, [hypothesis for hypothesis in hypotheses if _is_usable(hypothesis)]):
         return False
     # An atom that may be 0 is the limit of positive ones, and the inequality survives the limit.
     if not all(_is_nonnegative(atom, hypotheses) for atom in atoms):
@@ -54,22 +54,22 @@ def dominated(
         small, large = (
             _monomials(side, is_positive_constant) for side in (hypothesis.lts, hypothesis.gts)
         )
-        if all(_is_positive(atom, hypotheses) for each in small + large for atom in each):
+        if all(_is_positive(atom, hypotheses) for monomial in small + large for atom in monomial):
             solver.add(*(z3.Or(*(size(a) <= size(b) for b in large)) for a in small))
     for atom in filter(_is_plain_sum, list(logarithms)):
         # A sum in a denominator stays whole. It is as large as its largest term.
         terms = _monomials(atom, is_positive_constant)
-        if all(_is_positive(part, hypotheses) for each in terms for part in each):
-            sizes = [size(each) for each in terms]
-            solver.add(*(logarithms[atom] >= each for each in sizes))
-            solver.add(z3.Or(*(logarithms[atom] == each for each in sizes)))
-    for atom in [each for each in logarithms if isinstance(each, log)]:
+        if all(_is_positive(part, hypotheses) for term in terms for part in term):
+            sizes = [size(term) for term in terms]
+            solver.add(*(logarithms[atom] >= term_size for term_size in sizes))
+            solver.add(z3.Or(*(logarithms[atom] == term_size for term_size in sizes)))
+    for atom in [known for known in logarithms if isinstance(known, log)]:
         # Any power outgrows a logarithm.
         inside = _monomials(atom.args[0], is_positive_constant)
         if _is_nonnegative(atom, hypotheses) and all(
-            _is_positive(part, hypotheses) for each in inside for part in each
+            _is_positive(part, hypotheses) for term in inside for part in term
         ):
-            solver.add(z3.Or(*(1000 * logarithms[atom] <= size(each) for each in inside)))
+            solver.add(z3.Or(*(1000 * logarithms[atom] <= size(term) for term in inside)))
     solver.add(
         *(
             value >= 0
@@ -85,7 +85,7 @@ def _is_usable(hypothesis: Boolean) -> bool:
 
 
 def _is_plain_sum(part: Expr) -> bool:
-    return bool(part.is_Add and not any(each.could_extract_minus_sign() for each in part.args))
+    return bool(part.is_Add and not any(term.could_extract_minus_sign() for term in part.args))
 
 
 def _is_positive(atom: Expr, hypotheses: Sequence[Boolean]) -> bool:
@@ -107,22 +107,24 @@ def _monomials(expression: Expr, is_constant: Callable[[Expr], bool]) -> list[_M
     if is_constant(expression):
         return [{}]
     if _is_plain_sum(expression):
-        return _distinct(part for each in expression.args for part in _monomials(each, is_constant))
+        return _distinct(part for term in expression.args for part in _monomials(term, is_constant))
     if expression.is_Mul:
-        factors = (_monomials(each, is_constant) for each in expression.args)
+        factors = (_monomials(factor, is_constant) for factor in expression.args)
         return _distinct(map(_product, itertools.product(*factors)))
     if expression.is_Pow and expression.exp.is_Rational:
         parts = _monomials(expression.base, is_constant)
         if len(parts) > 1 and expression.exp < 0:
             parts = [{expression.base: S.One}]
-        return [{atom: power * expression.exp for atom, power in each.items()} for each in parts]
+        return [
+            {atom: power * expression.exp for atom, power in monomial.items()} for monomial in parts
+        ]
     return [{expression: S.One}]
 
 
 def _distinct(monomials: Iterable[_Monomial]) -> list[_Monomial]:
-    return list({frozenset(each.items()): each for each in monomials}.values())
+    return list({frozenset(monomial.items()): monomial for monomial in monomials}.values())
 
 
 def _product(monomials: Sequence[_Monomial]) -> _Monomial:
-    atoms = {atom for each in monomials for atom in each}
-    return {atom: sum(each.get(atom, S.Zero) for each in monomials) for atom in atoms}
+    atoms = {atom for monomial in monomials for atom in monomial}
+    return {atom: sum(monomial.get(atom, S.Zero) for monomial in monomials) for atom in atoms}

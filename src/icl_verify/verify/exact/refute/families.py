@@ -25,7 +25,7 @@ def diverging_family(
     lhs: Expr, rhs: Expr, hypotheses: Sequence[Boolean] = (), constants: Sequence[Symbol] = ()
 ) -> _Family | None:
     """Each symbol as a formula in PARAMETER. It works whatever positive values `constants` have."""
-    every = set().union(*(each.free_symbols for each in (lhs, rhs, *hypotheses)))
+    every = set().union(*(part.free_symbols for part in (lhs, rhs, *hypotheses)))
     symbols = sorted(every - set(constants), key=str)
     promising = (
         family
@@ -33,7 +33,7 @@ def diverging_family(
         if _seems_to_diverge(lhs, rhs, hypotheses, family, constants)
     )
     tried = itertools.islice(promising, _MOST_LIMITS)
-    return next((each for each in tried if _diverges(lhs, rhs, hypotheses, each)), None)
+    return next((family for family in tried if _diverges(lhs, rhs, hypotheses, family)), None)
 
 
 def _families(symbols: Sequence[Symbol], hypotheses: Sequence[Boolean]) -> Iterator[_Family]:
@@ -42,9 +42,11 @@ def _families(symbols: Sequence[Symbol], hypotheses: Sequence[Boolean]) -> Itera
     for count in range(1, _MOST_MOVING + 1):
         for moving in itertools.combinations(symbols, count):
             for paths in itertools.product(
-                *(_paths(each, rest[each], hypotheses) for each in moving)
+                *(_paths(symbol, rest[symbol], hypotheses) for symbol in moving)
             ):
-                yield {each: rest[each] for each in symbols} | dict(zip(moving, paths, strict=True))
+                yield {symbol: rest[symbol] for symbol in symbols} | dict(
+                    zip(moving, paths, strict=True)
+                )
 
 
 @cache
@@ -60,9 +62,14 @@ def _paths(symbol: Symbol, rest: Rational, hypotheses: Sequence[Boolean]) -> Ite
     if symbol.is_integer:
         return
     yield from (rest / s if 0 < rest * _SAMPLED_AT[0] < 1 else 1 / s, exp(-s))
-    for each in hypotheses:
-        if each.is_Relational and each.lhs == symbol and each.rhs.is_number and each.rhs != 0:
-            yield from (each.rhs - 1 / s, each.rhs + 1 / s)
+    for hypothesis in hypotheses:
+        if (
+            hypothesis.is_Relational
+            and hypothesis.lhs == symbol
+            and hypothesis.rhs.is_number
+            and hypothesis.rhs != 0
+        ):
+            yield from (hypothesis.rhs - 1 / s, hypothesis.rhs + 1 / s)
 
 
 def _seems_to_diverge(
@@ -78,7 +85,7 @@ def _seems_to_diverge(
             symbol: path.xreplace({PARAMETER: Rational(value)}) for symbol, path in family.items()
         }
         point |= dict.fromkeys(constants, S.One)
-        if not all(surely(each, point) for each in hypotheses):
+        if not all(surely(hypothesis, point) for hypothesis in hypotheses):
             return False
         ratios.append(enclose(lhs, point) / enclose(rhs, point))
     return bool(ratios[0] > 0 and ratios[1] > 1.05 * ratios[0] and ratios[2] > 1.05 * ratios[1])
@@ -86,7 +93,9 @@ def _seems_to_diverge(
 
 def _diverges(lhs: Expr, rhs: Expr, hypotheses: Sequence[Boolean], family: _Family) -> bool:
     eventually = [_SAMPLED_AT[0] <= PARAMETER]
-    if not all(prove.inequality(each.xreplace(family), eventually) for each in hypotheses):
+    if not all(
+        prove.inequality(hypothesis.xreplace(family), eventually) for hypothesis in hypotheses
+    ):
         return False
     left = lhs.xreplace(family)
     if not surely(

@@ -14,7 +14,7 @@ from icl_verify.verify.exact.refute.sampling import Landscape
 from icl_verify.verify.numeric.arithmetic import Floats, Point, admits, enclose, surely
 
 _CERTIFICATION_ATTEMPTS = 30
-_ROUND = [Rational(each) for each in "0 1 -1 2 -2 3 4 5 1/2 -1/2 10 1/10".split()]  # noqa: SIM905
+_ROUND = [Rational(text) for text in "0 1 -1 2 -2 3 4 5 1/2 -1/2 10 1/10".split()]  # noqa: SIM905
 # A relative excess that rounding does not explain.
 _CLEAR_EXCESS = 1e-6
 
@@ -34,14 +34,15 @@ def matrix(name: str, rows: int, columns: int) -> Matrix:
 
 def search(lhs: Expr, rhs: Expr, hypotheses: Sequence[Boolean] = (), *, seed: int = 0) -> Search:
     """Looks for a point that meets every hypothesis and has lhs > rhs."""
-    symbols = sorted(set().union(*(each.free_symbols for each in (lhs, rhs, *hypotheses))), key=str)
+    symbols = sorted(set().union(*(part.free_symbols for part in (lhs, rhs, *hypotheses))), key=str)
     landscape = Landscape(lhs, rhs, hypotheses, symbols, seed)
     points, scores = landscape.explore()
 
     def exact(rows: Floats) -> Iterator[Point]:
         for row in rows[:_CERTIFICATION_ATTEMPTS]:
             yield {
-                symbol: Rational(Fraction(str(x))) for symbol, x in zip(symbols, row, strict=True)
+                symbol: Rational(Fraction(str(number)))
+                for symbol, number in zip(symbols, row, strict=True)
             }
 
     is_inside = partial(_meets, hypotheses)
@@ -85,7 +86,7 @@ def point_where(conditions: Sequence[Boolean], *, seed: int = 0) -> Point | bool
 
 def _meets(conditions: Sequence[Boolean], point: Point) -> bool:
     declared = all(admits(symbol, value) for symbol, value in point.items())
-    return declared and all(surely(each, point) for each in conditions)
+    return declared and all(surely(condition, point) for condition in conditions)
 
 
 def _shrink(point: Point, is_witness: Callable[[Point], bool]) -> Point:
@@ -94,7 +95,7 @@ def _shrink(point: Point, is_witness: Callable[[Point], bool]) -> Point:
         before = point
         for symbol in point:
             # Equal values may have to stay equal, as on the edge of a hypothesis.
-            tied = [each for each in point if point[each] == point[symbol]]
+            tied = [other for other in point if point[other] == point[symbol]]
             for group in [tied, [symbol]] if len(tied) > 1 else [tied]:
                 trials = (
                     point | dict.fromkeys(group, value) for value in _simpler_than(point[symbol])
@@ -111,8 +112,8 @@ def _simpler_than(value: Rational) -> list[Rational]:
     sign = 1 if value > 0 else -1
     powers = [sign * Rational(10) ** power for size in range(2, 16) for power in (size, -size)]
     candidates = {*rounded, *powers, rounded[0] / 10, rounded[0] * 10}
-    simpler = [each for each in candidates if _length(each) < _length(value)]
-    return [*_ROUND, *sorted(simpler, key=lambda each: (_length(each), each))]
+    simpler = [candidate for candidate in candidates if _length(candidate) < _length(value)]
+    return [*_ROUND, *sorted(simpler, key=lambda candidate: (_length(candidate), candidate))]
 
 
 def _length(value: Rational) -> int:

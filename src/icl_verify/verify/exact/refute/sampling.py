@@ -112,7 +112,7 @@ class Landscape:
     def _miss(self, hypothesis: Boolean, points: Floats) -> Floats:
         """0 where `hypothesis` holds."""
         if isinstance(hypothesis, And | Or):
-            parts = np.array([self._miss(each, points) for each in hypothesis.args])
+            parts = np.array([self._miss(part, points) for part in hypothesis.args])
             return np.asarray(parts.sum(0) if isinstance(hypothesis, And) else parts.min(0))
         if not hypothesis.is_Relational:
             return np.full(len(points), float(hypothesis != S.true))

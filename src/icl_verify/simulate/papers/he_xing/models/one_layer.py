@@ -38,7 +38,7 @@ class Transformer(Weights):
 
     def shifted(self, names: Sequence[str], shift: Tensor) -> "Transformer":
         """Adds `shift`, (repeats, size(names)), to these weights laid end to end."""
-        weights, parts = self.weights(), shift.split([self.size([each]) for each in names], dim=1)
+        weights, parts = self.weights(), shift.split([self.size([name]) for name in names], dim=1)
         return self.with_weights(
             {
                 name: weights[name] + part.reshape(weights[name].shape)

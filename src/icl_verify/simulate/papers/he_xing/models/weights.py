@@ -30,7 +30,7 @@ class Weights:
         return replace(self, **weights)
 
     def map(self, change: Callable[[Tensor], Tensor]) -> Self:
-        return self.with_weights({name: change(each) for name, each in self.weights().items()})
+        return self.with_weights({name: change(weight) for name, weight in self.weights().items()})
 
     def to(self, device: torch.device, dtype: torch.dtype | None = None) -> Self:
         return self.map(lambda weight: weight.to(device, dtype))
