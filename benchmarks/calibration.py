@@ -14,9 +14,12 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 import numpy as np
 
+from icl_verify.verify.check import Setup
+from icl_verify.verify.judge import judge
 from icl_verify.verify.measured.design import Design
 from icl_verify.verify.measured.exponents import fit_exponents
 from icl_verify.verify.measured.grid import Grid
+from icl_verify.verify.measured.power_law import PowerLaw, power_law
 from icl_verify.verify.measured.scaling import Rate, grid_trial
 from icl_verify.verify.results.rules import settle
 
@@ -78,8 +81,9 @@ def rates(planted, replicates):
 
 def judged(planted, design, grid, lie):
     if planted.law == "offset":
-        (fitted,) = fit_exponents(design, "y", {"x": -0.5 - lie}, Rate().tolerance, offset=True)
-        return settle([fitted.test])[0]
+        fits = fit_exponents(design, "y", Rate().tolerance, offset=True)
+        source = PowerLaw(design=design, fits=fits, tolerance=Rate().tolerance)
+        return judge(power_law("", {"x": -0.5 - lie}), [source], Setup()).findings[0]
 
     def bound(x):
         return LAWS[planted.law](x) * x**-lie

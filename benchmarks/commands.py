@@ -37,9 +37,14 @@ def median_run(*arguments, repeats=REPEATS, **options):
 
 def main():
     rows = {"import torch": median_run("-c", "import torch")}
-    for command in QUICK_COMMANDS + LONG_COMMANDS:
-        repeats = REPEATS if command in QUICK_COMMANDS else 1
-        rows[command] = median_run("-m", "icl_verify", *command.split(), repeats=repeats)
+    for command in QUICK_COMMANDS:
+        rows[command] = median_run("-m", "icl_verify", *command.split())
+    for command in LONG_COMMANDS:
+        # An empty store for each, so that only its own second run reuses anything.
+        with tempfile.TemporaryDirectory() as store:
+            os.environ["ICL_VERIFY_STORE"] = store
+            for name in (command, f"{command}, again"):
+                rows[name] = run("-m", "icl_verify", *command.split())
     table = Table("command", "seconds", "ratio", "peak MB", "ratio")
     base_seconds, base_memory = rows["import torch"]
     for command, (seconds, memory) in rows.items():
@@ -49,7 +54,4 @@ def main():
 
 
 if __name__ == "__main__":
-    # An empty store, so that nothing is reused and the user's own is left alone.
-    with tempfile.TemporaryDirectory() as store:
-        os.environ["ICL_VERIFY_STORE"] = store
-        main()
+    main()

@@ -13,7 +13,7 @@ from rich.console import Console
 from rich.table import Table
 
 from icl_verify.settings import DEVICES
-from icl_verify.simulate.execution.runner import choose_device
+from icl_verify.simulate.execution.conditions import choose_device
 from icl_verify.simulate.papers.song.holdout import Holdout
 from icl_verify.simulate.papers.song.pretraining import Pretraining
 from icl_verify.simulate.papers.song.stage_two import fit_gamma, textbook_fit

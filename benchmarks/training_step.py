@@ -18,7 +18,7 @@ from rich.console import Console
 from rich.table import Table
 
 from icl_verify.settings import DEVICES
-from icl_verify.simulate.execution.runner import choose_device
+from icl_verify.simulate.execution.conditions import choose_device
 from icl_verify.simulate.papers.he_xing.models import onednn
 from icl_verify.simulate.papers.he_xing.models.weights import ENCODINGS
 from icl_verify.simulate.papers.he_xing.runs import Run
@@ -68,9 +68,9 @@ def fastest(left, right):
     return min(choices, key=lambda each: min(seconds(each) for _ in range(3)))
 
 
-def floor(run, model):
+def floor(run, model, device):
     weights = {name: each.clone() for name, each in model.weights().items()}
-    random = partial(torch.randn, 1, device=run.device)
+    random = partial(torch.randn, 1, device=device)
     through, rank = rows_through_each_weight(run)
     widest = run.width * (4 if run.model == "block" else 1)
     pairs = [(count, weights[name]) for name, count in through.items()]
@@ -89,9 +89,9 @@ def floor(run, model):
     return step
 
 
-def compare(run, turns):
-    model, prompts = run.start(), run.prompts("training")
-    slow, bare = reference(run, model, prompts), floor(run, model)
+def compare(run, device, turns):
+    model, prompts = run.start().to(device), run.prompts("training").to(device)
+    slow, bare = reference(run, model, prompts), floor(run, model, device)
     fast = partial(Trainer(model).step, prompts, run.rate)
     times = {slow: [], fast: [], bare: []}
     for each in times:
@@ -110,7 +110,7 @@ def compare(run, turns):
 @click.option("-t", "lengths", type=click.IntRange(2), multiple=True, default=[30])
 def main(device, threads, turns, lengths):
     torch.set_num_threads(threads)
-    device = choose_device(device).type
+    device = choose_device(device)
     table = Table(
         *("model", "t", "encoding", "reference", "low-rank", "floor", "speed-up", "over floor"),
         title=f"Milliseconds; torch {torch.__version__}, {device}, {threads} threads",
@@ -119,8 +119,8 @@ def main(device, threads, turns, lengths):
     for model in ("block", "theorem"):
         for t in lengths:
             for encoding in ENCODINGS:
-                run = Run(model=model, encoding=encoding, t=t, device=device)
-                slow, fast, bare = compare(run, turns)
+                run = Run(model=model, encoding=encoding, t=t)
+                slow, fast, bare = compare(run, device, turns)
                 times = f"{slow * 1e3:.0f}", f"{fast * 1e3:.1f}", f"{bare * 1e3:.1f}"
                 ratios = f"{slow / fast:.0f}", f"{fast / bare:.2f}"
                 table.add_row(model, str(t), encoding, *times, *ratios)

@@ -247,9 +247,9 @@ def test_a_shared_letter_goes_to_the_first_paper_unless_one_is_named(monkeypatch
     chosen = [find("lemma B.1"), find("lemma 21")]
     monkeypatch.setattr(referee_module, "statements", lambda paper=None: chosen)
     first, second = Referee(settings={"r": 0.5, "T2": 99}).judge_all()
-    assert first.provenance.settings["r"] == "0.5"
-    assert second.provenance.settings == {"T2": "99"}
-    assert Referee(settings={"r": 3}).judge_all("song")[1].provenance.settings == {"r": "3"}
+    assert first.provenance.unused["r"] == "0.5"
+    assert second.provenance.unused == {"T2": "99"}
+    assert Referee(settings={"r": 3}).judge_all("song")[1].provenance.unused == {"r": "3"}
 
 
 def test_simulate_shows_infinite_runs(run):

@@ -19,10 +19,10 @@ import pytest
 import torch
 
 from icl_verify.errors import InputError
-from icl_verify.simulate.execution import sweeper as sweep
 from icl_verify.simulate.execution import workers
+from icl_verify.simulate.execution.runner import Runner
 from icl_verify.simulate.execution.store import Entry, Store
-from icl_verify.simulate.papers.he_xing.runs import Run, perform
+from icl_verify.simulate.papers.he_xing.runs import Run
 
 TINY = "--set t=4,6 --set seeds=3 --set width=8 --set steps=5 --set m=20 --set validation=30"
 # Long enough to be caught midway.
@@ -102,7 +102,7 @@ def test_a_diverged_run_is_reported_and_passes_nothing(tiny, monkeypatch):
 
 def test_a_result_that_is_no_number_survives_the_store(store):
     store.put(Entry({"t": 6}, {"gap": math.inf}, {}))
-    assert math.isnan(store.get({"t": 6}).result["gap"])
+    assert store.get({"t": 6}).result["gap"] == math.inf
 
 
 def test_t_counts_the_query_and_lengths_are_paired():
@@ -133,15 +133,15 @@ def test_a_result_does_not_depend_on_the_attacks_beside_it():
         "validation": 9,
     }
     clean, attacked = (Run(**sizes, eps=eps) for eps in (0, 0.3))
-    together = [each.result for each in perform([clean, attacked])]
-    assert together == [perform([each])[0].result for each in (clean, attacked)]
+    together = Runner("cpu").run_all([clean, attacked], "")
+    assert together == [Runner("cpu").run(run) for run in (clean, attacked)]
     assert together[1]["gap"] > together[0]["gap"]
 
 
 def test_a_second_command_reuses_the_runs_and_says_so(tiny, monkeypatch):
     assert "0 of 18 results came" in " ".join(tiny().out.split())
     before = rows()
-    monkeypatch.setattr(sweep, "perform", None)
+    monkeypatch.setattr(Run, "run_together", None)
     assert "18 of 18 results came" in " ".join(tiny().out.split())
     assert rows() == before
     assert "12 of 12 results came" in " ".join(tiny("figure-1").out.split())
@@ -179,13 +179,16 @@ def test_a_damaged_entry_is_named_and_computed_again(run, tiny, store, damage):
 def test_an_entry_in_format_1_still_opens(run, store):
     shutil.copytree(Path(__file__).parent / "saved" / "store-1", store.folder)
     (entry,) = json.loads(run("store list --json").out)
-    assert Run.described_by(entry["run"]).width == 8
+    assert entry["run"]["width"] == 8
     assert entry["result"]["gap"] == -0.3028067350387573
+    (row,) = csv.DictReader(run("store export").out.splitlines())
+    assert (row["gap"], row["revision"]) == ("-0.3028067350387573", "1")
+    assert "width=8" in run("store list").out
 
 
 def test_an_entry_from_a_later_version_is_left_alone(tiny, store, monkeypatch):
     with monkeypatch.context() as later:
-        later.setattr("icl_verify.simulate.execution.store.FORMAT", 2)
+        later.setattr("icl_verify.simulate.execution.store.FORMAT", 3)
         tiny("figure-1")
     before = [each.read_bytes() for each in store.files()]
     status, _, err = tiny("figure-1")
@@ -225,12 +228,12 @@ def test_a_full_disk_gives_a_clear_error_and_harms_nothing(tiny, store, monkeypa
 
 
 def test_a_long_sweep_says_how_long_before_it_starts(run, monkeypatch):
-    monkeypatch.setattr(sweep, "seconds_per_step", lambda run: 0.01)
-    monkeypatch.setattr(sweep, "perform", lambda runs: sys.exit())
+    monkeypatch.setattr(Run, "seconds_per_step", lambda *args: 0.01)
+    monkeypatch.setattr(Run, "run_together", lambda *args: sys.exit())
     messages = []
     runs = [Run(model="block", encoding="none", t=t, validation=309, steps=6000) for t in (6, 7)]
     with pytest.raises(SystemExit):
-        sweep.Sweeper(device="cpu", announce=messages.append).run(runs)
+        Runner("cpu", announce=messages.append).run_all(runs, "")
     (message,) = messages
     assert ("2 models" in message, "0:02:00" in message) == (True, True)
 
@@ -277,7 +280,7 @@ def test_local_processes_give_the_same_rows_even_if_one_dies(run, store, undistu
 
 def test_workers_that_keep_dying_end_in_a_clear_error():
     with pytest.raises(InputError, match="Lower --jobs"):
-        list(workers.Local(2).each(os._exit, [1, 1]))
+        list(workers.Local(2).results(os._exit, [1, 1]))
 
 
 def test_a_dask_cluster_gives_the_same_rows_even_if_a_worker_dies(run, store, undisturbed):

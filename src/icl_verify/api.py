@@ -12,13 +12,15 @@ from icl_verify.errors import InputError
 from icl_verify.files import make_folder, write_file
 from icl_verify.notebook import VIEWS
 from icl_verify.settings import PLOT_FORMATS, TIME_LIMIT, TOLERANCE, Word
-from icl_verify.theory import Statement, find, statements
+from icl_verify.theory import Statement, find
+from icl_verify.theory.catalog import papers
 from icl_verify.theory.language.claim_file import Written, read_claims
 from icl_verify.theory.maths import evaluation, solving
 from icl_verify.theory.typeset.latex import article, as_article, as_equation, as_theorem
 from icl_verify.verify import Referee, Report
-from icl_verify.verify.check import Check
+from icl_verify.verify.check import Check, Evidence, Setup
 from icl_verify.verify.results.saved import read_saved
+from icl_verify.verify.source import Source
 
 if TYPE_CHECKING:
     from icl_verify.verify.fitting.fit import Fits
@@ -67,13 +69,17 @@ def _checks_for(written: Sequence[Written]) -> dict[str, Check]:
 
             checks[each.statement.label] = partial(check_formula, needs=each.needs)
         else:
-            from icl_verify.verify.sources.table import file_check
+            from icl_verify.verify.sources.table import from_file
 
             try:
-                checks[each.statement.label] = file_check(each)
+                checks[each.statement.label] = partial(_supplying, from_file(each))
             except InputError as error:
                 raise InputError(f"For {each.statement.name}: {error}") from None
     return checks
+
+
+def _supplying(source: Source, statement: Statement, setup: Setup) -> Evidence:
+    return [source]
 
 
 def _repeatable(report: Report, path: Path, options: Mapping[str, Any]) -> Report:
@@ -182,7 +188,7 @@ def render(
     if form == "md":
         from icl_verify.verify.render.markdown import to_markdown
 
-        return to_markdown(listed, [each.paper for each in statements() if each.paper], name)
+        return to_markdown(listed, papers(), name)
     raise InputError(f"Cannot write {form!r} files. Choose .json, .html, .tex or .md.")
 
 

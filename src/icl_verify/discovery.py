@@ -1,9 +1,9 @@
 """Finds the built-in papers by their folders, so that adding one edits nothing shared."""
 
 from importlib import import_module
-from pkgutil import iter_modules
+from pkgutil import iter_modules, resolve_name
 from types import ModuleType
-from typing import Literal
+from typing import Any, Literal
 
 
 def paper_modules(room: Literal["theory", "simulate", "verify"]) -> dict[str, ModuleType]:
@@ -19,3 +19,22 @@ def paper_modules(room: Literal["theory", "simulate", "verify"]) -> dict[str, Mo
 def paper_module(room: Literal["simulate", "verify"], key: str) -> ModuleType | None:
     """A folder is named as its paper's key, with _ for -."""
     return paper_modules(room).get(key.replace("-", "_"))
+
+
+def offered(room: Literal["simulate", "verify"], table: str) -> dict[str, tuple[ModuleType, Any]]:
+    """The entries of each paper's `table`, with their paper. A repeated name gets its key."""
+    found: dict[str, tuple[ModuleType, Any]] = {}
+    for folder, module in sorted(paper_modules(room).items(), key=lambda x: not _came_first(x[0])):
+        for name, entry in getattr(module, table, {}).items():
+            found[f"{folder.replace('_', '-')}:{name}" if name in found else name] = module, entry
+    return found
+
+
+def _came_first(folder: str) -> bool:
+    module = paper_modules("theory").get(folder)
+    return bool(module and module.PAPER.keeps_bare_labels)
+
+
+def resolved(module: ModuleType, entry: Any) -> Any:
+    """A paper may write "file:name" for a thing in its folder, so that it is imported late."""
+    return resolve_name(f"{module.__name__}.{entry}") if isinstance(entry, str) else entry

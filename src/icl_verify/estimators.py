@@ -17,7 +17,7 @@ from icl_verify.simulate.common import attack as attacks
 from icl_verify.simulate.common import prompts as batched
 from icl_verify.simulate.common.ascent import ascend
 from icl_verify.simulate.common.randomness import signs, stream
-from icl_verify.simulate.execution.runner import batches
+from icl_verify.simulate.execution.experiment import batches
 
 __all__ = ["Prompts", "attack", "gap", "rademacher", "regression_prompts", "risk"]
 

@@ -1,8 +1,8 @@
 """Reads NAME=VALUE settings. A value is parsed as a number or a word, never evaluated."""
 
 import math
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
@@ -75,17 +75,77 @@ class Word:
 
 
 Schema = Mapping[str, Number | Word]
-Settings = Mapping[str, tuple[Any, ...]]
+
+# Each name's kind and range stand here, once. A paper adds names of its own, and may narrow these.
+SCHEMA: Schema = {
+    "d": Number(1, 1000, whole=True),
+    "m": Number(1, 1e6, whole=True),
+    "t": Number(1, 1e6, whole=True),
+    "r": Number(0, 1e6),
+    "eps": Number(0, 1e6),
+    "seeds": Number(1, 1e4, whole=True, several=False),
+    "contexts": Number(1, 1e7, whole=True),
+    "width": Number(1, 8192, whole=True),
+    "rate": Number(1e-12, 1e6),
+    "steps": Number(0, 1e7, whole=True),
+    "validation": Number(1, 1e7, whole=True),
+    "attack_steps": Number(1, 1e6, whole=True),
+    "threads": Number(1, 1024, whole=True, several=False),
+}
 
 
-def read_settings(values: Mapping[str, str], schema: Schema) -> Settings:
-    """Each setting's comma-separated values, checked, in order and without repeats."""
-    settings = {}
-    for name, text in values.items():
-        if name not in schema:
-            raise unknown_name(name, schema)
-        parsed = tuple(schema[name].parse(name, part.strip()) for part in text.split(","))
-        if len(parsed) > 1 and not schema[name].several:
-            raise InputError(f"{name} takes one value, but got {text!r}.")
-        settings[name] = tuple(dict.fromkeys(parsed))
-    return settings
+def taken_from(
+    schema: Schema, several: str, single: str = "", least: Mapping[str, float] | None = None
+) -> Schema:
+    """The names that one command takes: with several values, or with a single one."""
+    taken = {name: schema[name] for name in several.split()}
+    taken |= {name: replace(schema[name], several=False) for name in single.split()}
+    for name, floor in (least or {}).items():
+        kind = taken[name]
+        assert isinstance(kind, Number)
+        taken[name] = replace(kind, least=floor)
+    return taken
+
+
+class Settings:
+    """The values that a user gave, checked. To read one is to say that it had an effect."""
+
+    def __init__(self, given: Mapping[str, str] | None = None, schema: Schema = SCHEMA) -> None:
+        self.used: set[str] = set()
+        self._values: dict[str, tuple[Any, ...]] = {}
+        for name, text in (given or {}).items():
+            if name not in schema:
+                raise unknown_name(name, schema)
+            parsed = tuple(schema[name].parse(name, part.strip()) for part in text.split(","))
+            if len(parsed) > 1 and not schema[name].several:
+                raise InputError(f"{name} takes one value, but got {text!r}.")
+            self._values[name] = tuple(dict.fromkeys(parsed))
+
+    def peek(self, name: str) -> tuple[Any, ...]:
+        """Its values, in order and without repeats, for a purpose that changes no result."""
+        return self._values.get(name, ())
+
+    def values(self, name: str, default: Sequence[Any]) -> tuple[Any, ...]:
+        self.used |= {name} & self._values.keys()
+        return self.peek(name) or tuple(default)
+
+    def held(self, name: str, default: Any) -> Any:
+        """One value moves the point where a symbol is held."""
+        return self.values(name, ())[0] if len(self.peek(name)) == 1 else default
+
+    def grid(self, name: str, default: Sequence[Any]) -> tuple[Any, ...]:
+        """Several values replace the grid that it is swept over."""
+        return tuple(sorted(self.values(name, ())) if len(self.peek(name)) > 1 else default)
+
+    def require_grids(self, names: Iterable[str]) -> None:
+        """Refuses, before any work, values that are neither one point nor enough for a rate."""
+        for name in names:
+            if len(values := self.peek(name)) > 1 and (len(values) < 3 or min(values) <= 0):
+                raise InputError(
+                    f"Give {name} one value to hold it at, "
+                    "or at least 3 positive values to sweep it over."
+                )
+
+
+def unused_warning(names: Sequence[str]) -> str:
+    return f"Unused: {', '.join(names)}. {'They have' if names[1:] else 'It has'} no effect here."

@@ -1,6 +1,7 @@
 """Guards for a test suite. Only a pass passes: an inconclusive result fails the test too."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,29 +12,34 @@ from sympy import E, Expr, Symbol, oo, pi
 from icl_verify import api
 from icl_verify.errors import InputError
 from icl_verify.settings import TOLERANCE
-from icl_verify.theory import AtLeast, AtMost, Statement
+from icl_verify.theory import AtLeast, AtLeastOrder, AtMost, AtMostOrder, Claim, Statement
 from icl_verify.theory.language.parsing import Parser
 from icl_verify.verify import Finding, Referee, Report, Verdict
+from icl_verify.verify.check import Setup
+from icl_verify.verify.judge import judge
 from icl_verify.verify.measured.design import Design, heads_for_zero
 from icl_verify.verify.measured.estimates import Array
 from icl_verify.verify.measured.exponents import fit_exponents
-from icl_verify.verify.measured.scaling import Rate, grid_trial
+from icl_verify.verify.measured.observed import Measured, Observed
+from icl_verify.verify.measured.power_law import PowerLaw, power_law
 from icl_verify.verify.numeric.arithmetic import approximate
 from icl_verify.verify.render.plain import explain
-from icl_verify.verify.results.rules import Trial, reasons, settle
+from icl_verify.verify.results.rules import decide, reasons
+from icl_verify.verify.source import Source
 from icl_verify.verify.sources.sheet import Sheet
-from icl_verify.verify.sources.table import sheet_check
+from icl_verify.verify.sources.table import from_sheet
 
 __all__ = ["assert_bound", "assert_scaling", "assert_verified"]
 
-Measured = ArrayLike | Callable[[Any, int], Any]
+Values = ArrayLike | Callable[[Any, int], Any]
 
 _SEEDS = 8
+_X, _Y, _BOUND = map(Symbol, ("x", "y", "bound"))
 
 
 def assert_scaling(
     x: ArrayLike,
-    y: Measured,
+    y: Values,
     exponent: float,
     *,
     tolerance: float = TOLERANCE,
@@ -47,13 +53,14 @@ def assert_scaling(
     """
     __tracebackhide__ = True
     design = _design(x, y, seeds)
-    (fitted,) = fit_exponents(design, "y", {"x": float(exponent)}, tolerance, offset=offset)
-    return _require_pass(fitted.test)
+    fits = fit_exponents(design, "y", tolerance, offset=offset)
+    source = PowerLaw(design=design, fits=fits, tolerance=tolerance)
+    return _require_pass(power_law("The law", {"x": float(exponent)}), source)
 
 
 def assert_bound(
     x: ArrayLike,
-    y: Measured,
+    y: Values,
     bound: str | Expr | ArrayLike | Callable[[Any], Any],
     *,
     constant: float | None = None,
@@ -75,8 +82,12 @@ def assert_bound(
     toward_zero = heads_for_zero(design.variables["x"]) if toward_zero is None else toward_zero
     if toward_zero is None:
         raise InputError("x lies on both sides of 1. Say where it is headed: toward_zero=False.")
-    rate = Rate(toward_zero=toward_zero, at_least=at_least, tolerance=tolerance)
-    return _require_pass(grid_trial(design.grid("x"), design.measured, limits[design.row_at], rate))
+    claim = (AtLeastOrder if at_least else AtMostOrder)(_Y, _BOUND)
+    statement = Statement(
+        label="The bound", title="", claim=claim, limits={_X: 0 if toward_zero else oo}
+    )
+    source = _Guarded(design=design, bound=limits, tolerance=tolerance)
+    return _require_pass(statement, source)
 
 
 def assert_verified(
@@ -115,12 +126,34 @@ def assert_verified(
     return reports
 
 
-def _require_pass(test: Trial | Finding) -> Finding:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _Guarded(Measured):
+    """A guard's rows. Its bound is known only by its values, so it is a column too."""
+
+    design: Design
+    bound: Array
+    tolerance: float
+
+    def observed(self, statement: Statement, claim: Claim) -> Observed:
+        return Observed(
+            statement=statement,
+            columns={_X: self.design.variables["x"], _Y: self.design.values, _BOUND: self.bound},
+            row_numbers=np.arange(len(self.bound)) + 1,
+            variables=[_X],
+            unit=self.design.unit,
+            tolerance=self.tolerance,
+            is_path=True,
+        )
+
+
+def _require_pass(statement: Statement, source: Source) -> Finding:
     __tracebackhide__ = True
-    (finding,) = settle([test])
-    if finding.verdict is not Verdict.PASS:
-        raise AssertionError(explain(finding))
-    return finding
+    findings = [
+        replace(found, name="rate in x") for found in judge(statement, [source], Setup()).findings
+    ]
+    if decide(findings)[0] is not Verdict.PASS:
+        raise AssertionError("\n".join(map(explain, reasons(findings))))
+    return findings[0]
 
 
 def _assert_size(design: Design, limits: Array, at_least: bool) -> Finding:
@@ -129,12 +162,12 @@ def _assert_size(design: Design, limits: Array, at_least: bool) -> Finding:
         raise InputError("The bound is not a finite number at every x. Narrow the grid.")
     columns = {"x": design.variables["x"], "y": design.values, "bound": limits}
     sheet = Sheet.of_columns(columns if design.unit is None else columns | {"seed": design.unit})
-    x, y, bound = map(Symbol, columns)
-    claim = (AtLeast if at_least else AtMost)(y, bound)
+    claim = (AtLeast if at_least else AtMost)(_Y, _BOUND)
     statement = Statement(
-        label="The bound", title="", claim=claim, assuming={"": x > 0}, limits={x: oo}
+        label="The bound", title="", claim=claim, assuming={"": _X > 0}, limits={_X: oo}
     )
-    referee = Referee(checks={statement.label: sheet_check(statement, sheet, None, TOLERANCE)})
+    source = from_sheet(statement, sheet, None, TOLERANCE)
+    referee = Referee(checks={statement.label: lambda statement, setup: [source]})
     # The guard is about the mean, which is the one condition that such a pass can have.
     return assert_verified(statement, conditional=True, referee=referee)[0].findings[0]
 
@@ -156,7 +189,7 @@ def _bound_values(x: ArrayLike, bound: Any) -> Array:
     return np.broadcast_to(values, grid.shape)
 
 
-def _design(x: ArrayLike, y: Measured, seeds: int | Iterable[int]) -> Design:
+def _design(x: ArrayLike, y: Values, seeds: int | Iterable[int]) -> Design:
     __tracebackhide__ = True
     grid = np.asarray(x, float)
     if grid.ndim != 1 or not grid.size or not (np.isfinite(grid) & (grid > 0)).all():

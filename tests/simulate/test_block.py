@@ -9,9 +9,10 @@ import torch
 from icl_verify.simulate.common.attack import attack
 from icl_verify.simulate.common.prompts import draw_prompts
 from icl_verify.simulate.common.randomness import normal, streams
+from icl_verify.simulate.execution.runner import Runner
 from icl_verify.simulate.papers.he_xing.models.block import initialise, textbook_forward
 from icl_verify.simulate.papers.he_xing.models.weights import ENCODINGS
-from icl_verify.simulate.papers.he_xing.runs import Run, perform
+from icl_verify.simulate.papers.he_xing.runs import Run
 from icl_verify.simulate.papers.he_xing.training import (
     Trainer,
     low_rank_backward,
@@ -86,11 +87,9 @@ def test_onednn_gives_the_gradients_of_the_plain_products(encoding, monkeypatch)
 @pytest.mark.parametrize("model", ["block", "theorem"])
 def test_cpu_and_gpu_agree(encoding, model):
     sizes = {"t": 6, "eps": 0.2, "width": 32, "rate": 1e-3, "steps": 20, "validation": 200}
-    (on_cpu,), (on_gpu,) = (
-        perform([Run(model=model, encoding=encoding, device=device, **sizes)])
-        for device in ("cpu", "cuda")
-    )
-    assert on_gpu.result == pytest.approx(on_cpu.result, rel=0.01, abs=0.01)
+    run = Run(model=model, encoding=encoding, **sizes)
+    on_cpu, on_gpu = (Runner(device).run(run) for device in ("cpu", "cuda"))
+    assert on_gpu == pytest.approx(on_cpu, rel=0.01, abs=0.01)
 
 
 def test_both_paths_follow_one_trajectory(encoding):
@@ -113,7 +112,8 @@ def test_no_tensor_is_made_on_the_wrong_device(encoding):
         assert all(each.is_meta for each in gradients(backward, model, prompts).values())
     assert attack(predictor(model, T), prompts, 0.3, steps=2).is_meta
     for name in ("block", "theorem"):
-        run = Run(model=name, encoding=encoding, t=T, width=8, device="meta")
-        assert low_rank_backward(
-            run.start().map(torch.Tensor.requires_grad_), run.prompts("training")
-        ).is_meta
+        run = Run(model=name, encoding=encoding, t=T, width=8)
+        model, prompts = (
+            x.to(torch.device("meta")) for x in (run.start(), run.prompts("training"))
+        )
+        assert low_rank_backward(model.map(torch.Tensor.requires_grad_), prompts).is_meta

@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 from sympy import log, sqrt, symbols
 
+from icl_verify import judge
+from icl_verify.checks import Sweep, sweep_trial
 from icl_verify.theory import AtLeastOrder, AtMostOrder, SameOrder, Statement
 from icl_verify.theory.typeset.latex import as_equation
 from icl_verify.theory.typeset.summary import summarise
-from icl_verify.verify.exact.symbolic import Case, judge_case
+from icl_verify.verify.exact.cases import Case
 from icl_verify.verify.results.rules import settle
-from icl_verify.verify.sources.sweep import Sweep, sweep_trial
 
 n, d = symbols("n d", positive=True, integer=True)
 y = symbols("y", positive=True)
@@ -34,7 +35,8 @@ def claiming(claim, *up_to_logs):
     ],
 )
 def test_an_exact_value(statement, truth, verdict):
-    assert judge_case(statement, Case("exact", {y: truth}), seed=0).verdict == verdict
+    checks = {statement.label: lambda statement, setup: [Case("exact", {y: truth})]}
+    assert judge(statement, checks=checks).verdict == verdict
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,9 @@ import pytest
 from scipy import stats
 from sympy import exp, symbols
 
+from icl_verify.checks import tail_trial
 from icl_verify.theory import AtMost, Statement
-from icl_verify.verify.measured.tails import clopper_pearson, count_trial, tail_trial
+from icl_verify.verify.measured.tails import clopper_pearson, count_trial
 from icl_verify.verify.results.rules import settle
 
 x, k = symbols("x k", positive=True)

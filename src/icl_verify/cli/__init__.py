@@ -7,6 +7,7 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 import click
 
@@ -16,7 +17,19 @@ from icl_verify.errors import InputError
 from icl_verify.version import __version__
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+class _Commands(click.Group):
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        """Reads `KEY:theorem 1`, in quotes or not, as `theorem KEY:1`."""
+        key, colon, label = args[0].partition(":")
+        kind, *rest = [*label.split(), *args[1:]] if label.strip() else [""]
+        if not (colon and kind.lower() in judging.KINDS):
+            return super().resolve_command(ctx, args)
+        if rest and not rest[0].startswith("-"):
+            return super().resolve_command(ctx, [kind.lower(), f"{key}:{rest[0]}", *rest[1:]])
+        return super().resolve_command(ctx, [kind.lower(), "--paper", key, *rest])
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="icl-verify")
 def cli() -> None:
     """Check a learning-theory paper's bounds against what really happens.

@@ -18,7 +18,7 @@ from icl_verify.settings import TIME_LIMIT, TOLERANCE, parse_number
 @click.argument("file", type=click.Path(path_type=Path))
 @common.preset_option
 @common.seed_option
-@common.device_option
+@common.runner_options
 @click.option(
     "--time-limit",
     type=float,
@@ -38,7 +38,7 @@ def check(file: Path, output: Output, **options: Any) -> Status:
 
     Formulas are parsed, never evaluated. A module is run, so check only one that you trust.
     """
-    reports = icl_verify.check(file, track=common.track, announce=common.announce, **options)
+    reports = icl_verify.check(file, **common.for_the_runner(options))
     return output.deliver(reports, reports)
 
 
@@ -98,7 +98,10 @@ def report(file: Path, only: str | None, output: Output) -> Status:
     reports = icl_verify.load(file)
     data = json.loads(read_text(file))
     if only is not None:
-        place = chosen_by_name(only, [each.statement for each in reports], file.name)
+        names = [saved.statement for saved in reports]
+        if only not in names and any(only.lower().startswith(f"{x.paper}:") for x in reports):
+            names = [f"{saved.paper}:{saved.statement}" for saved in reports]
+        place = chosen_by_name(only, names, file.name)
         return output.deliver([reports[place]], data[place] if isinstance(data, list) else data)
     is_built_in = all(each.paper for each in reports)
     return output.deliver(reports, data, in_full=len(reports) == 1 or not is_built_in)

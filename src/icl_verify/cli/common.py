@@ -1,7 +1,7 @@
 """Options, exit statuses and output that the commands share."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from enum import IntEnum
 from functools import cache, reduce
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from icl_verify.cli import completion
+from icl_verify.errors import InputError
 from icl_verify.settings import DEVICES, PRESETS
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ paper_option = click.option(
     "--paper",
     metavar="KEY",
     shell_complete=completion.papers,
-    help="Look in one paper only, such as he-xing.",
+    help="Look in one paper only. `list` shows the keys.",
 )
 set_option = click.option(
     "--set",
@@ -67,9 +68,14 @@ preset_option = click.option(
 jobs_option = click.option(
     "--jobs",
     type=click.IntRange(1),
-    help="Train at most this many models at once.  [default: one to a core]",
+    help="Run at most this many experiments at once.  [default: one to a core]",
 )
-fresh_option = click.option("--fresh", is_flag=True, help="Ignore stored runs, and replace them.")
+scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", help="Send the experiments to this Dask scheduler."
+)
+fresh_option = click.option(
+    "--fresh", is_flag=True, help="Ignore stored results, and replace them."
+)
 strict_option = click.option(
     "--strict", is_flag=True, help="Exit with status 1 if there is any caveat."
 )
@@ -78,6 +84,60 @@ strict_option = click.option(
 def options(*several: Option) -> Option:
     """Applies them so that --help lists them in this order."""
     return lambda command: reduce(lambda inner, option: option(inner), several[::-1], command)
+
+
+runner_options = options(device_option, jobs_option, scheduler_option, fresh_option)
+
+
+def for_the_runner(given: Mapping[str, Any]) -> dict[str, Any]:
+    """A command's options, with the store and the display that the command line has."""
+    from icl_verify.simulate.execution.store import default_folder
+
+    if given["jobs"] and given["scheduler"] is not None:
+        raise InputError("With --scheduler, the cluster's workers set the pace. Leave out --jobs.")
+    return {**given, "store": default_folder(), "track": track, "announce": announce}
+
+
+class Offering(click.Command):
+    """A command whose first argument is chosen from what the papers offer.
+
+    They are asked only when it is run, so that the program's own --help stays instant.
+    """
+
+    offers: Callable[[], Mapping[str, str]]
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Choose from"):
+            formatter.write_dl(list(self.offers().items()))
+
+
+def offering(name: str, offers: Callable[[], Mapping[str, str]]) -> Callable[..., click.Command]:
+    """Makes such a command. `offers` gives each choice's summary."""
+
+    def choose(context: click.Context, parameter: click.Parameter, typed: str | None) -> str:
+        if typed is None or typed.lower() not in offers():
+            fault = f"Missing {name.upper()}" if typed is None else f"Unknown {name} {typed!r}"
+            raise InputError(f"{fault}. Choose from: {', '.join(offers())}.")
+        return typed.lower()
+
+    def completions(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
+        return [choice for choice in offers() if choice.startswith(typed.lower())]
+
+    def decorate(function: Callable[..., Any]) -> click.Command:
+        argument = click.argument(
+            name,
+            metavar=name.upper(),
+            required=False,
+            callback=lambda context, *rest: (
+                None if context.resilient_parsing else choose(context, *rest)
+            ),
+            shell_complete=completions,
+        )
+        command = click.command(cls=Offering)(argument(function))
+        command.offers = offers
+        return command
+
+    return decorate
 
 
 def announce(message: str) -> None:

@@ -29,10 +29,9 @@ def answer(root: click.Command) -> int:
 
 
 def papers(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
-    from icl_verify.theory import statements
+    from icl_verify.theory import catalog
 
-    keys = dict.fromkeys(each.paper.key for each in statements() if each.paper)
-    return [each for each in keys if each.startswith(typed.lower())]
+    return [paper.key for paper in catalog.papers() if paper.key.startswith(typed.lower())]
 
 
 def labels(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:

@@ -9,49 +9,46 @@ import click
 from icl_verify.cli import common, completion
 from icl_verify.cli.common import Status
 from icl_verify.cli.output import Output, with_output
-from icl_verify.settings import split_assignments
-from icl_verify.simulate.execution.store import default_folder
+from icl_verify.settings import Settings, split_assignments
 
 if TYPE_CHECKING:
     from icl_verify.theory.statement import Paper
     from icl_verify.verify import Referee
 
-_KINDS = {
-    "theorem": "Judge a theorem, such as 4.4.",
-    "lemma": "Judge a lemma, such as B.2.",
-    "proposition": "Judge a proposition, such as 4.3.",
+KINDS = {
+    "theorem": "Judge a theorem, by its number.",
+    "lemma": "Judge a lemma.",
+    "proposition": "Judge a proposition.",
     "corollary": "Judge a corollary.",
-    "remark": "Judge a remark, such as B.1.",
-    "assumption": "Measure whether an assumption is met, such as 4.3.",
-    "observation": "Judge an unnumbered claim, such as phi-limit.",
-    "definition": "Print a definition, such as A.2. It has no verdict.",
+    "remark": "Judge a remark.",
+    "assumption": "Measure whether an assumption is met.",
+    "observation": "Judge an unnumbered claim, by the name that `list` shows.",
+    "definition": "Print a definition. It has no verdict.",
 }
 
 _judging_options = common.options(
     common.preset_option,
     common.set_option,
     common.seed_option,
-    common.device_option,
-    common.jobs_option,
-    common.fresh_option,
+    common.runner_options,
     common.paper_option,
     with_output,
 )
 
 
 def _referee(assignments: Sequence[str], paper: "Paper | None", **options: Any) -> "Referee":
-    from icl_verify.verify.referee import Referee, require_own_settings
+    from icl_verify.verify.referee import Referee, schema_of
 
     given = split_assignments(assignments)
     if paper:
-        require_own_settings(paper.key, given)
-    return Referee(
-        settings=given,
-        store=default_folder(),
-        track=common.track,
-        announce=common.announce,
-        **options,
-    )
+        Settings(given, schema_of(paper))  # refuses one that only another paper has
+    return Referee(settings=given, **common.for_the_runner(options))
+
+
+def _label(kind: str, number: str) -> str:
+    """A paper's key may stand before the number, as in `theorem KEY:1`."""
+    key, colon, number = number.rpartition(":")
+    return f"{key}{colon}{kind} {number}"
 
 
 def _command_for(kind: str, summary: str) -> click.Command:
@@ -65,7 +62,7 @@ def _command_for(kind: str, summary: str) -> click.Command:
     def command(number: str, paper: str | None, output: Output, **options: Any) -> Status:
         from icl_verify.theory import find
 
-        statement = find(f"{kind} {number}", paper)
+        statement = find(_label(kind, number), paper)
         report = _referee(paper=statement.paper, **options).judge(statement)
         return output.deliver([report], report)
 
@@ -99,4 +96,4 @@ def judge_all(paper: str | None, baseline: Path | None, output: Output, **option
     return Status.FAIL if comparison.changes or output.objects_to(reports) else Status.PASS
 
 
-COMMANDS = [*(_command_for(kind, summary) for kind, summary in _KINDS.items()), judge_all]
+COMMANDS = [*(_command_for(kind, summary) for kind, summary in KINDS.items()), judge_all]

@@ -2,37 +2,30 @@
 
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 
 from icl_verify import files
 from icl_verify.cli import common
-from icl_verify.errors import InputError
-from icl_verify.settings import split_assignments
-
-if TYPE_CHECKING:
-    from icl_verify.simulate.papers.he_xing.runs import ModelName
+from icl_verify.discovery import offered, resolved
+from icl_verify.settings import Settings, Word, split_assignments, unused_warning
 
 
-@click.command()
-@click.argument(
-    "name", type=click.Choice(["table-1", "figure-1", "figure-2", "figure-3"], case_sensitive=False)
-)
-@click.option(
-    "--model",
-    type=click.Choice(["block", "theorem"], case_sensitive=False),
-    default="block",
-    show_default=True,
-    help="The GPT-2 block of the authors' code, or the one-layer model of their theorems.",
-)
+def _summaries() -> dict[str, str]:
+    return {
+        name: f"{recipe.title}. Models: {', '.join(recipe.models)}. "
+        f"Settings: {' '.join(recipe.schema)}."
+        for name, (_, recipe) in offered("verify", "REPRODUCTIONS").items()
+    }
+
+
+@common.offering("name", _summaries)
+@click.option("--model", metavar="NAME", help="Which model to train.  [default: the first listed]")
 @common.preset_option
 @common.set_option
 @common.seed_option
-@common.device_option
-@common.jobs_option
-@click.option("--scheduler", metavar="ADDRESS", help="Send the runs to this Dask scheduler.")
-@common.fresh_option
+@common.runner_options
 @click.option(
     "-o",
     "--out",
@@ -44,56 +37,45 @@ if TYPE_CHECKING:
 @common.html_option
 def reproduce(
     name: str,
-    model: "ModelName",
+    model: str | None,
     preset: str,
     assignments: tuple[str, ...],
     seed: int,
-    device: str,
-    jobs: int | None,
-    scheduler: str | None,
-    fresh: bool,
     out: Path,
     html: Path | None,
+    **options: Any,
 ) -> None:
-    """Run He & Xing's experiment, and print it beside the published numbers.
+    """Run a paper's own experiment, and print it beside the published numbers.
 
     Each run is stored as it ends, so a sweep that is stopped resumes where it was.
-
-    Settings: t encoding eps seeds data d m validation width rate steps attack_steps threads
     """
-    if jobs and scheduler is not None:
-        raise InputError("With --scheduler, the cluster's workers set the pace. Leave out --jobs.")
-    given, stem = split_assignments(assignments), f"{name}-{model}-{preset}"
+    options = common.for_the_runner(options)
+    paper, recipe = offered("verify", "REPRODUCTIONS")[name]
+    model = Word(recipe.models).parse("--model", recipe.models[0] if model is None else model)
+    given, stem = split_assignments(assignments), f"{name.replace(':', '-')}-{model}-{preset}"
+    settings = Settings(given, recipe.schema)
     files.require_folder(out)
     if html:
         files.require_writable(html)
 
-    from icl_verify.simulate.execution.store import Store, default_folder
-    from icl_verify.simulate.execution.sweeper import Sweeper
-    from icl_verify.verify.papers.he_xing import reproduction
+    from icl_verify.simulate.execution.runner import Runner
     from icl_verify.verify.render.figure import draw
     from icl_verify.verify.render.html import reproduction_page
     from icl_verify.verify.render.reproduction import render_reproduction
     from icl_verify.verify.render.rows import to_csv
 
-    sweeper = Sweeper(
-        device=device,
-        store=Store(default_folder()),
-        fresh=fresh,
-        jobs=jobs,
-        scheduler=scheduler,
-        track=common.track,
-        announce=common.announce,
-    )
-    exhibit = reproduction.reproduce(
-        name, model=model, preset=preset, seed=seed, given=given, sweeper=sweeper
-    )
-    common.show(render_reproduction(exhibit))
+    runner = Runner(**options, must_store=True)
+    reproduction = resolved(paper, recipe.function)(recipe, model, preset, seed, settings, runner)
+    if unused := [setting for setting in given if setting not in settings.used]:
+        common.announce(unused_warning(unused))
+    common.show(render_reproduction(reproduction))
     files.make_folder(out)
-    for suffix, content in {"csv": to_csv(exhibit.rows).encode(), **draw(exhibit)}.items():
+    contents = {"csv": to_csv(reproduction.rows).encode(), **draw(reproduction)}
+    for suffix, content in contents.items():
         files.write_file(out / f"{stem}.{suffix}", content)
     if html:
         words = ["icl-verify", "reproduce", name, "--model", model, "--preset", preset]
-        words += ["--seed", str(seed), *(word for each in assignments for word in ("--set", each))]
-        files.write_file(html, reproduction_page(exhibit, shlex.join(words)))
+        words += ["--seed", str(seed)]
+        words += [x for key in given if key not in unused for x in ("--set", f"{key}={given[key]}")]
+        files.write_file(html, reproduction_page(reproduction, shlex.join(words)))
     click.echo(f"\nWrote {out / stem}.csv, .png and .pdf")

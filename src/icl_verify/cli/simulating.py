@@ -1,22 +1,24 @@
 """The command that gives a measurement without a theorem."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from icl_verify import files
 from icl_verify.cli import common
-from icl_verify.settings import Word, split_assignments
+from icl_verify.discovery import offered, resolved
+from icl_verify.settings import Word, split_assignments, unused_warning
 
 
-@click.command()
-@click.argument(
-    "measurement",
-    type=click.Choice(["gap", "rademacher", "sigma-min", "single-index"], case_sensitive=False),
-)
+def _summaries() -> dict[str, str]:
+    return {name: entry[0] for name, (_, entry) in offered("simulate", "MEASUREMENTS").items()}
+
+
+@common.offering("measurement", _summaries)
 @common.set_option
 @common.seed_option
-@common.device_option
+@common.runner_options
 @click.option(
     "--csv",
     "csv_file",
@@ -24,36 +26,35 @@ from icl_verify.settings import Word, split_assignments
     help="Also write a row per seed to this file. With -, print the CSV instead of the table.",
 )
 def simulate(
-    measurement: str, assignments: tuple[str, ...], seed: int, device: str, csv_file: Path | None
+    measurement: str, assignments: tuple[str, ...], seed: int, csv_file: Path | None, **options: Any
 ) -> None:
     """Measure one quantity, with no theorem.
 
-    \b
-    gap           generalisation gap of trained transformers, clean and attacked
-    rademacher    empirical Rademacher complexity; --set class=linear or class=transformer
-    sigma-min     smallest singular value of a Gaussian context
-    single-index  in-context risk of a pretrained transformer, or of a baseline
-
     Every combination of the settings is run. The table lists them all, with their values.
     """
-    given = split_assignments(assignments)
-    if measurement == "rademacher":
-        measurement = Word(("linear", "transformer")).parse("class", given.pop("class", "linear"))
+    given, options = split_assignments(assignments), common.for_the_runner(options)
+    paper, (_, classes) = offered("simulate", "MEASUREMENTS")[measurement]
+    kind = next(iter(classes))
+    if len(classes) > 1:
+        kind = Word(tuple(classes)).parse("class", given.pop("class", kind))
     to_stdout = str(csv_file) == "-"
     if csv_file and not to_stdout:
         files.require_writable(csv_file)
 
     from icl_verify.simulate.execution.runner import Runner
-    from icl_verify.simulate.tables import MEASUREMENTS, measure
+    from icl_verify.simulate.measurements import measure
     from icl_verify.verify.render.rows import render_rows, to_csv
 
-    chosen = MEASUREMENTS[measurement]
-    rows = measure(chosen, given, Runner(device, common.track), seed)
+    chosen = resolved(paper, classes[kind])
+    found = measure(chosen, given, Runner(**options), seed)
+    if found.unused:
+        common.announce(unused_warning(found.unused))
     if to_stdout:
-        click.echo(to_csv(rows), nl=False)
+        click.echo(to_csv(found.rows), nl=False)
         return
     try:
         if csv_file:
-            files.write_file(csv_file, to_csv(rows))
+            files.write_file(csv_file, to_csv(found.rows))
     finally:
-        common.show(render_rows(rows, list(chosen.parameters)))
+        shown = [{name: row[name] for name in row if name not in found.idle} for row in found.rows]
+        common.show(render_rows(shown, [name for name in chosen.defaults if name in shown[0]]))

@@ -1,6 +1,8 @@
 """Commands that look after the stored runs."""
 
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -18,11 +20,26 @@ def store() -> None:
     """
 
 
-def _whole_entries() -> list[Entry]:
+_everything = click.option(
+    "--all", "everything", is_flag=True, help="Include the experiments whose results are arrays."
+)
+
+
+def _whole_entries(everything: bool = True) -> list[Entry]:
     entries, damaged = Store(default_folder()).contents()
     for path in damaged:
         common.announce(f"Damaged, and left out: {str(path)!r}")
-    return sorted(entries, key=lambda each: [(str(type(x)), x) for x in each.run.values()])
+    entries = [entry for entry in entries if everything or entry.is_a_row]
+    return sorted(entries, key=lambda entry: [_sortable(value) for value in entry.run.values()])
+
+
+def _sortable(value: Any) -> tuple[str, Any]:
+    return str(type(value)), value if isinstance(value, int | float) else str(value)
+
+
+def _as_lists(entry: Entry) -> Entry:
+    arrays = {name: x.tolist() for name, x in entry.result.items() if hasattr(x, "tolist")}
+    return replace(entry, result={**entry.result, **arrays})
 
 
 @store.command()
@@ -33,29 +50,32 @@ def path() -> None:
 
 @store.command("list")
 @common.json_option
-def list_runs(as_json: bool) -> None:
-    """Summarise the stored runs. With --json, print every one."""
+@_everything
+def list_runs(as_json: bool, everything: bool) -> None:
+    """Summarise all that is stored. With --json, print every training run."""
     from icl_verify.verify.render.data import to_json
     from icl_verify.verify.render.rows import render_stored
 
-    entries = _whole_entries()
+    entries = _whole_entries(everything or not as_json)
     if as_json:
-        click.echo(to_json(entries))
+        click.echo(to_json([_as_lists(entry) for entry in entries]))
         return
     if entries:
-        common.show(render_stored([each.full_row for each in entries]))
+        common.show(render_stored([(entry.run, entry.made) for entry in entries]))
     click.echo(f"{len(entries)} results in {default_folder()}")
 
 
 @store.command()
 @click.argument("file", type=click.Path(path_type=Path, allow_dash=True), default="-")
-def export(file: Path) -> None:
-    """Write every stored run as a row of CSV, to FILE or to stdout."""
+@_everything
+def export(file: Path, everything: bool) -> None:
+    """Write every stored training run as a row of CSV, to FILE or to stdout."""
     from icl_verify.verify.render.rows import to_csv
 
-    if not (entries := _whole_entries()):
-        raise InputError("The store has no runs. Make some with: icl-verify reproduce table-1")
-    text = to_csv([each.full_row for each in entries])
+    if not (entries := _whole_entries(everything)):
+        other = "" if everything else " For the other results, add --all."
+        raise InputError(f"The store has no runs. Make some with `icl-verify reproduce`.{other}")
+    text = to_csv([_as_lists(entry).full_row for entry in entries])
     if str(file) == "-":
         click.echo(text, nl=False)
     else:

@@ -1,9 +1,10 @@
 """The conclusions that a statement can draw."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Self
 
-from sympy import Expr, sympify
+from sympy import Expr, Symbol, sympify
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,17 @@ class Claim:
         # Strict: a Python number is welcome, a string would be evaluated.
         object.__setattr__(self, "lhs", sympify(self.lhs, strict=True))
         object.__setattr__(self, "rhs", sympify(self.rhs, strict=True))
+
+    @property
+    def free_symbols(self) -> set[Symbol]:
+        return set(self.lhs.free_symbols | self.rhs.free_symbols)
+
+    def has(self, part: Expr) -> bool:
+        return bool(self.lhs.has(part) or self.rhs.has(part))
+
+    def mapped(self, change: Callable[[Expr], Expr]) -> Self:
+        """The same relation, with `change` applied to each side."""
+        return type(self)(change(self.lhs), change(self.rhs))
 
 
 class Equal(Claim):
@@ -62,7 +74,22 @@ class SameOrder(Claim):
 
 
 ORDERS = (AtMostOrder, AtLeastOrder, SameOrder)
-BY_RELATION = {each.relation: each for each in (AtMost, AtLeast, Below, Above, Equal, *ORDERS)}
+BY_RELATION = {kind.relation: kind for kind in (AtMost, AtLeast, Below, Above, Equal, *ORDERS)}
+
+
+def mirrored(claim: Claim) -> Claim:
+    """The same claim, written from right to left."""
+    return BY_RELATION[claim.relation.translate(str.maketrans("<>", "><"))](claim.rhs, claim.lhs)
+
+
+def one_sided(claim: Claim) -> list[Claim]:
+    """Inequalities that together say what `claim` says."""
+    halves = {Equal: (AtMost, AtLeast), SameOrder: (AtMostOrder, AtLeastOrder)}
+    return [kind(claim.lhs, claim.rhs) for kind in halves.get(type(claim), [type(claim)])]
+
+
+def is_lower_bound(claim: Claim) -> bool:
+    return isinstance(claim, AtLeast | AtLeastOrder)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,10 +9,10 @@ from icl_verify.settings import TIME_LIMIT, Settings
 from icl_verify.theory.statement import Statement
 from icl_verify.verify.results.finding import Caveat, Finding, Method, Table
 from icl_verify.verify.results.rules import Trial
+from icl_verify.verify.source import Auxiliary, Source
 
 if TYPE_CHECKING:
     from icl_verify.simulate.execution.runner import Runner
-    from icl_verify.simulate.execution.sweeper import Sweeper
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,47 +22,49 @@ class Setup:
     seed: int = 0
     preset: str = "quick"
     device: str = "auto"
-    settings: Settings = field(default_factory=dict)
+    settings: Settings = field(default_factory=Settings)
     track: Callable[[Sequence[Any], str], Iterable[Any]] = field(default=lambda work, title: work)
     announce: Callable[[str], None] = field(default=lambda message: None)
     store: Path | None = None
     fresh: bool = False
     jobs: int | None = 1
+    scheduler: str | None = None
     time_limit: float = TIME_LIMIT
+    # Copies that differ in their settings share it.
+    _runner: list["Runner"] = field(default_factory=list, repr=False, compare=False)
 
-    @cached_property
+    @property
     def runner(self) -> "Runner":
         """Made on first use, so that a check which needs no torch does not wait for it."""
-        from icl_verify.simulate.execution.runner import Runner
+        if not self._runner:
+            from icl_verify.simulate.execution.runner import Runner
 
-        return Runner(self.device, self.track)
+            options = ("store", "fresh", "jobs", "scheduler", "announce")
+            self._runner.append(
+                Runner(self.device, self.track, **{name: getattr(self, name) for name in options})
+            )
+        return self._runner[0]
 
     @property
     def lab(self) -> "Runner":
         """The runner's public name."""
         return self.runner
 
-    @cached_property
-    def sweeper(self) -> "Sweeper":
-        """For runs that are long enough to be stored and spread over processes."""
-        from icl_verify.simulate.execution.store import Store
-        from icl_verify.simulate.execution.sweeper import Sweeper
-
-        return Sweeper(
-            device=self.runner.device.type,
-            store=Store(self.store) if self.store else None,
-            fresh=self.fresh,
-            jobs=self.jobs,
-            track=self.track,
-            announce=self.announce,
-        )
-
     @property
     def device_used(self) -> str:
-        return self.runner.device.type if "runner" in vars(self) else "cpu"
+        return str(self.runner.machine.device) if self._runner else "cpu"
 
 
-Evidence = Iterable[Finding | Trial | Caveat | Method | Table]
+@dataclass(frozen=True)
+class Supplied(Trial):
+    """What a user's check yields: a source, with its first test of the statement that was named."""
 
-# A check reads the claim from the statement that it is given, so it can judge a variant too.
+    statement: Statement
+    source: Source
+    notes: Sequence[Method]
+
+
+Evidence = Iterable[Source | Auxiliary | Finding | Trial | Caveat | Method | Table]
+
+# A check supplies values for a statement's quantities. The judge compares them with its claims.
 Check = Callable[[Statement, Setup], Evidence]

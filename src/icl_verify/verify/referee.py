@@ -1,23 +1,31 @@
 """Runs a statement's check, and those of the statements under it, and writes the report."""
 
+import itertools
 import shlex
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from pathlib import Path
-from pkgutil import resolve_name
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from icl_verify.discovery import paper_module
 from icl_verify.errors import InputError, unknown_name
-from icl_verify.settings import DEVICES, PRESETS, TIME_LIMIT, Number, Word, read_settings
-from icl_verify.theory.catalog import find, statements
-from icl_verify.theory.claims import Claim
-from icl_verify.theory.statement import Statement
+from icl_verify.settings import (
+    DEVICES,
+    PRESETS,
+    TIME_LIMIT,
+    Number,
+    Schema,
+    Settings,
+    Word,
+    unused_warning,
+)
+from icl_verify.theory.catalog import find, papers, short_label, statements
+from icl_verify.theory.statement import Paper, Statement
 from icl_verify.theory.typeset.summary import summarise
-from icl_verify.verify.check import Check, Evidence, Setup
-from icl_verify.verify.papers import he_xing as positional
-from icl_verify.verify.papers import song as single_index
+from icl_verify.verify.check import Check, Setup
+from icl_verify.verify.evidence import evidence_for
 from icl_verify.verify.results.finding import (
     Caveat,
     Finding,
@@ -31,17 +39,16 @@ from icl_verify.verify.results.finding import (
 )
 from icl_verify.verify.results.headline import headline
 from icl_verify.verify.results.rules import (
-    Trial,
     decide,
     is_loose,
     proof_gaps,
     provisos,
-    settle,
     unmet_hypotheses,
 )
 from icl_verify.version import __version__
 
-_PAPERS = {"he-xing": positional, "song": single_index}
+if TYPE_CHECKING:
+    from icl_verify.verify.judge import Judgement
 
 
 class Referee:
@@ -50,8 +57,9 @@ class Referee:
     `settings` are those of --set: a number, or a sequence of them. `track` wraps each list of
     experiments, with its title, to show progress, and `announce` gets warnings and estimates.
 
-    Runs of a paper's own experiment are kept in the folder `store`, if one is given, and taken
-    from it unless `fresh`. At most `jobs` of them go at once; None is one to a core.
+    The results of experiments are kept in the folder `store`, if one is given, and taken from it
+    unless `fresh`. At most `jobs` of them run at once, and None is one to a core. With `scheduler`,
+    the address of a Dask cluster, they run there.
 
     `checks` has the check for each of the user's own labels. Any other statement that is not built
     in is proved or refuted from its formula, by solvers that stop after `time_limit` seconds.
@@ -69,6 +77,7 @@ class Referee:
         store: str | Path | None = None,
         fresh: bool = False,
         jobs: int | None = 1,
+        scheduler: str | None = None,
         checks: Mapping[str, Check] | None = None,
         time_limit: float = TIME_LIMIT,
     ) -> None:
@@ -84,20 +93,18 @@ class Referee:
             store=None if store is None else Path(store),
             fresh=fresh,
             jobs=jobs,
+            scheduler=scheduler,
             time_limit=Number(0.01, 1e6).parse("The time limit", str(time_limit)),
         )
-        if self._common.device == "cuda":
-            _ = self._common.runner  # a missing GPU is reported before any work is done
-        self._setups: dict[str, Setup] = {}
+        if self._common.device == "cuda" or scheduler is not None:
+            _ = self._common.runner  # a missing GPU or cluster is reported before any work is done
         self._reports: dict[Statement, Report] = {}
 
     def judge(self, statement: Statement | str) -> Report:
         """The report on a statement, or on the built-in one with that label."""
-        if isinstance(statement, str):
-            statement = find(statement)
-        if statement not in self._reports:
-            self._reports[statement] = self._report(statement)
-        return self._reports[statement]
+        report = self._judged(find(statement) if isinstance(statement, str) else statement)
+        self._warn_of_unused([report])
+        return report
 
     def judge_all(self, paper: str | None = None) -> list[Report]:
         """The reports on every built-in statement, or on those of one paper.
@@ -105,36 +112,44 @@ class Referee:
         Papers give one letter different meanings. So without `paper`, each setting goes to the
         first paper that has it.
         """
-        judges = {} if paper else self._one_to_a_paper()
-        return [
-            judges.get(each.paper.key if each.paper else "", self).judge(each)
-            for each in self._common.track(statements(paper), "Statements")
+        referees = {} if paper else self._one_to_a_paper()
+        reports = [
+            referees.get(statement.paper, self)._judged(statement)
+            for statement in self._common.track(statements(paper), "Statements")
         ]
+        self._warn_of_unused(reports)
+        return reports
 
-    def _one_to_a_paper(self) -> dict[str, "Referee"]:
+    def _judged(self, statement: Statement) -> Report:
+        if statement not in self._reports:
+            self._reports[statement] = self._report(statement)
+        return self._reports[statement]
+
+    def _warn_of_unused(self, reports: Sequence[Report]) -> None:
+        used = {name for report in reports for name in report.provenance.settings}
+        if unused := [name for name in self._given if name not in used]:
+            self._common.announce(unused_warning(unused))
+
+    def _one_to_a_paper(self) -> dict[Paper | None, "Referee"]:
         """A referee for each paper that would otherwise take an earlier paper's setting."""
-        left, judges = dict(self._given), {}
-        for key, paper in _PAPERS.items():
-            if (self._given.keys() - left.keys()) & paper.SETTINGS.keys():
-                judge = judges[key] = copy(self)
-                judge._given, judge._setups, judge._reports = left, {}, {}
-            left = {name: text for name, text in left.items() if name not in paper.SETTINGS}
-        return judges
+        left, referees = dict(self._given), dict[Paper | None, Referee]()
+        for paper in papers():
+            if (self._given.keys() - left.keys()) & schema_of(paper).keys():
+                referee = referees[paper] = copy(self)
+                referee._given, referee._reports = left, {}
+            left = {name: text for name, text in left.items() if name not in schema_of(paper)}
+        return referees
 
     def _setup(self, statement: Statement) -> Setup:
         """The common setup, with the settings that the statement's paper has."""
-        key = statement.paper.key if statement.paper else ""
-        if key not in self._setups:
-            schema = _PAPERS[key].SETTINGS if key in _PAPERS else {}
-            own = {name: text for name, text in self._given.items() if name in schema}
-            self._setups[key] = replace(self._common, settings=read_settings(own, schema))
-        return self._setups[key]
+        schema = schema_of(statement.paper)
+        own = {name: text for name, text in self._given.items() if name in schema}
+        return replace(self._common, settings=Settings(own, schema))
 
     def _report(self, statement: Statement) -> Report:
         start, setup = time.perf_counter(), self._setup(statement)
         is_definition = statement.kind == "definition"
-        evidence = [] if is_definition else list(self._evidence(statement))
-        findings = settle([each for each in evidence if isinstance(each, Finding | Trial)])
+        findings, notes = ((), ()) if is_definition else self._judgement(statement, setup)
         verdict, basis = (None, None) if is_definition else decide(findings)
         unmet = unmet_hypotheses(findings)
         caveats = [
@@ -148,13 +163,13 @@ class Referee:
                 Caveat(statement.label, str(each.gap), Mark.PROOF_GAP)
                 for each in proof_gaps(findings)
             ),
-            *(each for each in evidence if isinstance(each, Caveat)),
+            *(each for each in notes if isinstance(each, Caveat)),
         ]
         marks = [each.mark for each in caveats if each.mark not in (None, Mark.CONDITIONAL)]
         if verdict is Verdict.PASS and statement.kind != "assumption" and is_loose(findings):
             marks.append(Mark.LOOSE)
         rests_on = tuple(map(self._support, statement.rests_on))
-        corrected = self.judge(statement.corrected) if statement.corrected else None
+        corrected = self._judged(statement.corrected) if statement.corrected else None
         return Report(
             statement=statement.label,
             paper=statement.paper.key if statement.paper else None,
@@ -166,47 +181,45 @@ class Referee:
             summary=summarise(statement),
             findings=findings,
             caveats=tuple(dict.fromkeys([*caveats, *self._inherited(statement)])),
-            methods=tuple(each for each in evidence if isinstance(each, Method)),
-            tables=tuple(each for each in evidence if isinstance(each, Table)),
+            methods=tuple(each for each in notes if isinstance(each, Method)),
+            tables=tuple(each for each in notes if isinstance(each, Table)),
             rests_on=rests_on,
             corrected=corrected,
-            provenance=Provenance(
-                version=__version__,
-                seed=setup.seed,
-                preset=setup.preset,
-                device=setup.device_used,
-                seconds=time.perf_counter() - start,
-                settings=self._given,
-                command=self._command(statement),
-            ),
+            provenance=self._provenance(statement, setup, time.perf_counter() - start),
         )
 
-    def _command(self, statement: Statement) -> str:
-        if statement.paper is None or statement not in statements():
-            return ""
-        common, schema = self._common, _PAPERS[statement.paper.key].SETTINGS
-        words = ["icl-verify", *statement.label.split()]
-        words += ["--preset", common.preset, "--seed", str(common.seed)]
-        for name, value in self._given.items():
-            words += ["--set", f"{name}={value}"] * (name in schema)
-        return shlex.join(words)
+    def _judgement(self, statement: Statement, setup: Setup) -> "Judgement":
+        # Both are slow to import, and a definition or a saved report needs neither.
+        from icl_verify.verify.judge import judge
 
-    def _evidence(self, statement: Statement) -> Evidence:
-        check = self._checks.get(statement.label) or _check_for(statement)
-        for each in check(statement, self._setup(statement)):
-            if not isinstance(each, Finding | Trial | Caveat | Method | Table):
-                raise InputError(
-                    f"The check of {statement.name} gave a {type(each).__name__}. "
-                    "It must yield the results of sweep_trial or tail_trial."
-                )
-            yield each
+        evidence = evidence_for(statement, setup, self._checks)
         if statement.proof:
-            from icl_verify.verify.exact.chain import check_proof  # slow to import
+            from icl_verify.verify.exact.chain import check_proof
 
-            yield from check_proof(statement, self.judge)
+            evidence = itertools.chain(evidence, check_proof(statement, self._judged))
+        return judge(statement, evidence, setup)
+
+    def _provenance(self, statement: Statement, setup: Setup, seconds: float) -> Provenance:
+        """A setting had an effect if the statement's own check read it, or one under it did."""
+        below = map(self._judged, filter(None, [*statement.rests_on, statement.corrected]))
+        names = setup.settings.used.union(*(report.provenance.settings for report in below))
+        used = {name: text for name, text in self._given.items() if name in names}
+        words = ["icl-verify", *short_label(statement).split()]
+        words += ["--preset", setup.preset, "--seed", str(setup.seed)]
+        words += [word for name, text in used.items() for word in ("--set", f"{name}={text}")]
+        return Provenance(
+            version=__version__,
+            seed=setup.seed,
+            preset=setup.preset,
+            device=setup.device_used,
+            seconds=seconds,
+            settings=used,
+            unused={name: text for name, text in self._given.items() if name not in used},
+            command=shlex.join(words) if statement in statements() else "",
+        )
 
     def _support(self, statement: Statement) -> Support:
-        report = self.judge(statement)
+        report = self._judged(statement)
         return Support(
             statement=statement.label,
             title=statement.title,
@@ -219,7 +232,7 @@ class Referee:
     def _inherited(self, statement: Statement) -> Iterator[Caveat]:
         """The failures and proof gaps among all that `statement` rests on."""
         for below in statement.rests_on:
-            report = self.judge(below)
+            report = self._judged(below)
             gaps = [
                 each
                 for each in report.caveats
@@ -233,19 +246,19 @@ class Referee:
             yield from self._inherited(below)
 
 
-def require_own_settings(paper: str, given: Mapping[str, str]) -> None:
-    """Refuses a setting that this paper would ignore."""
-    read_settings(given, _PAPERS[paper].SETTINGS)
+def schema_of(paper: Paper | None) -> Schema:
+    """The settings that its checks take."""
+    return getattr(paper_module("verify", paper.key), "SETTINGS", {}) if paper else {}
 
 
 def _require_a_taker(given: Mapping[str, str]) -> None:
     """Refuses a setting that no paper accepts."""
-    schemas = [paper.SETTINGS for paper in _PAPERS.values()]
+    schemas = list(map(schema_of, papers())) if given else []
     for name, text in given.items():
         refusals = []
         for schema in (each for each in schemas if name in each):
             try:
-                read_settings({name: text}, schema)
+                Settings({name: text}, schema)
                 break
             except InputError as error:
                 refusals.append(error)
@@ -257,21 +270,6 @@ def _require_a_taker(given: Mapping[str, str]) -> None:
 def _repair(report: Report) -> list[str]:
     passes = report.corrected is not None and report.corrected.verdict is Verdict.PASS
     return ["A corrected form passes."] if passes else []
-
-
-def _check_for(statement: Statement) -> Check:
-    paper = _PAPERS.get(statement.paper.key) if statement.paper else None
-    if paper is None and isinstance(statement.claim, Claim):
-        from icl_verify.verify.exact.formulas import check_formula  # slow to import
-
-        return check_formula
-    if paper is None or statement.label not in paper.CHECKS:
-        raise InputError(
-            f"{statement.name} has no check. Give it one, or judge a built-in statement."
-        )
-    # By name, so that only the checks that run are imported: most of them need torch.
-    check: Check = resolve_name(f"{paper.__name__}.{paper.CHECKS[statement.label]}")
-    return check
 
 
 def _as_typed(value: str | float | Sequence[float]) -> str:

@@ -7,7 +7,8 @@ from numpy.random import default_rng
 from torch import Tensor
 
 from icl_verify.simulate.common.randomness import signs, stream, streams
-from icl_verify.simulate.execution.runner import Result, Runner, batches, collect
+from icl_verify.simulate.execution.experiment import Result, batches, collect
+from icl_verify.simulate.execution.runner import Runner
 
 
 def subset_complexity(counts: Tensor) -> Tensor:
@@ -24,6 +25,8 @@ def subset_complexity(counts: Tensor) -> Tensor:
 @dataclass(frozen=True, kw_only=True)
 class SubsetClass:
     """Every 0-1 loss on equally likely outcomes. Results per sample: `gap`, `complexity`."""
+
+    stored = True
 
     outcomes: int
     m: int

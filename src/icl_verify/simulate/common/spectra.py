@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 
 from icl_verify.simulate.common.randomness import Design, isotropic, streams
-from icl_verify.simulate.execution.runner import Result, Runner, batches, collect
+from icl_verify.simulate.execution.experiment import Result, batches, collect
+from icl_verify.simulate.execution.runner import Runner
 
 
 def singular_values(matrices: Tensor) -> Tensor:
@@ -34,6 +35,8 @@ def after_worst_attack(spectra: Tensor, eps: float) -> Tensor:
 @dataclass(frozen=True, kw_only=True)
 class ContextSpectrum:
     """Results, an entry per context: `sigma_min` and `sigma_max`."""
+
+    stored = True
 
     t: int
     d: int = 5

@@ -1,79 +1,237 @@
-"""Runs experiments on one device, each at most once."""
+"""The one runner: it takes what is stored, spreads the rest, and stores each result as it ends."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any, Protocol
-
-import numpy as np
-import torch
-from numpy.typing import NDArray
+import time
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from dataclasses import fields
+from datetime import timedelta
+from functools import partial
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
 
 from icl_verify.errors import InputError
-from icl_verify.settings import DEVICES
+from icl_verify.simulate.execution import jobs as work
+from icl_verify.simulate.execution.conditions import (
+    choose_device,
+    memory_errors,
+    standard_conditions,
+)
+from icl_verify.simulate.execution.experiment import Experiment, Result, Sharing, is_stored
+from icl_verify.simulate.execution.fingerprint import Code, code_of, described
+from icl_verify.simulate.execution.jobs import Job
+from icl_verify.simulate.execution.store import DamagedError, Description, Entry, Store
+from icl_verify.simulate.execution.workers import (
+    Cluster,
+    Local,
+    can_have_workers,
+    cluster,
+    usable_cores,
+)
+from icl_verify.version import __version__
 
-Result = dict[str, NDArray[np.float64]]
 Tracker = Callable[[Sequence[Any], str], Iterable[Any]]
+_Done = tuple[list[Result], float]
 
-# The size of an experiment's largest tensor, in numbers. Larger batches leave the CPU's cache.
-_BATCH_NUMBERS = 2**22
-
-
-class Experiment(Hashable, Protocol):
-    """A frozen description of a measurement. Equal descriptions give equal results."""
-
-    def run(self, runner: "Runner") -> Result: ...
-
-
-def choose_device(name: str) -> torch.device:
-    if name not in DEVICES:
-        raise InputError(f"Unknown device {name!r}. Choose from: {', '.join(DEVICES)}.")
-    if name == "cpu":
-        return torch.device("cpu")
-    if torch.cuda.is_available():
-        return torch.device("cuda")
-    if name == "cuda":
-        raise InputError("--device cuda needs a GPU, and PyTorch finds none. Use --device cpu.")
-    return torch.device("cpu")
+_LONG_SECONDS = 10
+# About what it takes to start a worker. A command that needs less work than this starts none.
+_PATIENCE = 3
 
 
 class Runner:
-    """Holds the device, and the results that statements share."""
+    """Runs equal experiments once. The options below concern those that ask to be stored.
 
-    def __init__(self, device: str = "auto", track: Tracker = lambda work, title: work) -> None:
-        self.device = choose_device(device)
-        self.track = track
+    Results are kept in the folder `store`, if one is given, and taken from it unless `fresh`. A
+    store that cannot be used is given up with a warning, unless `must_store`. At most `jobs` run
+    at once, and None is one to a core; with `scheduler`, a Dask cluster runs them instead.
+    `announce` gets each warning, and the size of a long sweep before it starts.
+    """
+
+    def __init__(
+        self,
+        device: str = "auto",
+        track: Tracker = lambda work, title: work,
+        *,
+        store: Path | None = None,
+        fresh: bool = False,
+        must_store: bool = False,
+        jobs: int | None = 1,
+        scheduler: str | None = None,
+        announce: Callable[[str], None] = lambda message: None,
+    ) -> None:
+        # A cluster may have GPUs that this machine lacks.
+        self.device = choose_device("auto" if scheduler and device == "cuda" else device)
+        self.track, self._announce = track, announce
+        self._store = Store(store) if store else None
+        self._fresh, self._must_store = fresh, must_store
+        self._jobs, self._scheduler = jobs, scheduler
         self._results: dict[Experiment, Result] = {}
+        self._code: dict[frozenset[type], Code | None] = {}
+        self._busy = 0.0
+        self.reused: set[Experiment] = set()  # from the store
+        self.damaged: list[Path] = []  # and so computed again
+        with self._cluster() as remote:
+            self.machine = _ask(remote, partial(work.machine, device))
 
     def run(self, experiment: Experiment) -> Result:
-        if experiment not in self._results:
-            with memory_errors(type(experiment).__name__):
-                self._results[experiment] = experiment.run(self)
-        return self._results[experiment]
+        return self.run_all([experiment], "")[0]
 
     def run_all(self, experiments: Sequence[Experiment], title: str) -> list[Result]:
-        return [self.run(experiment) for experiment in self.track(experiments, title)]
+        new = [one for one in dict.fromkeys(experiments) if one not in self._results]
+        groups: dict[Any, list[Experiment]] = {}
+        for one in new:
+            if not is_stored(one):
+                groups[one] = [one]
+            elif not self._load(one):
+                groups.setdefault(one.shared_work if isinstance(one, Sharing) else one, []).append(
+                    one
+                )
+        if groups:
+            self._compute(list(groups.values()), title, len(set(experiments)))
+        return [self._results[one] for one in experiments]
+
+    def description(self, experiment: Experiment) -> Description:
+        """All that decides its result. `revision` is a fingerprint of its code."""
+        values, _ = described(experiment)
+        code = self._code_of(experiment)
+        marks = type(experiment).__qualname__, code and code.fingerprint, self.machine
+        revision = sha256(repr(marks).encode()).hexdigest()[:16]
+        own = {"device": self.machine.device, "revision": revision}
+        return {f"{name}_" if name in own else name: x for name, x in values.items()} | own
+
+    def _code_of(self, experiment: Experiment) -> Code | None:
+        kinds = frozenset(described(experiment)[1])
+        if kinds not in self._code:
+            names = sorted({kind.__module__ for kind in kinds})
+            self._code[kinds] = code_of(names)
+            if self._store and not self._code[kinds]:
+                self._announce(f"{type(experiment).__name__} is in no file, so it is not stored.")
+            if self._scheduler:
+                self._require_the_same_code([x for x in names if x.startswith("icl_verify.")])
+        return self._code[kinds]
+
+    def _require_the_same_code(self, modules: Sequence[str]) -> None:
+        with self._cluster() as remote:
+            question = partial(work.fingerprint_of, modules)
+            if _ask(remote, question) != question():
+                raise InputError("The cluster's workers have another icl-verify. Install this one.")
+
+    def _load(self, experiment: Experiment) -> bool:
+        if not (self._code_of(experiment) and self._store) or self._fresh:
+            return False
+        description = self.description(experiment)
+        path = self._store.path(description)
+        try:
+            with self._using_the_store():
+                if entry := self._store.get(description):
+                    self._results[experiment] = dict(entry.result)
+                    self.reused.add(experiment)
+        except DamagedError:
+            self._announce(f"The stored run {str(path)!r} is damaged, and is computed again.")
+            self.damaged.append(path)
+        return experiment in self._results
+
+    def _keep(self, experiment: Experiment, result: Result, seconds: float) -> None:
+        self._results[experiment] = result
+        if self._store and is_stored(experiment) and self._code_of(experiment):
+            made = {"seconds": seconds, "version": __version__, "torch": self.machine.torch}
+            made["experiment"] = type(experiment).__name__
+            with self._using_the_store():
+                self._store.put(Entry(self.description(experiment), result, made))
+
+    @contextmanager
+    def _using_the_store(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            if self._must_store:
+                raise
+            self._announce(f"{str(error).splitlines()[0]} Going on without it.")
+            self._store = None
+
+    def _cluster(self) -> AbstractContextManager[Cluster | None]:
+        return nullcontext() if self._scheduler is None else cluster(self._scheduler)
+
+    def _compute(self, groups: list[list[Experiment]], title: str, total: int) -> None:
+        if self._store and is_stored(groups[0][0]):
+            with self._using_the_store():
+                self._store.require_writable()
+        jobs = [self._job(group) for group in groups]
+        with self._cluster() as remote:
+            workers = remote or Local(self._room(groups[0][0]))
+            if isinstance(groups[0][0], Sharing):
+                self._forecast(jobs, workers, total)
+            with closing(self._finished(jobs, workers)) as finished:
+                for _ in self.track(jobs, title) if title else jobs:
+                    job, (results, seconds) = next(finished)
+                    for experiment, result in zip(job.experiments, results, strict=True):
+                        self._keep(experiment, result, seconds)
+
+    def _job(self, group: list[Any]) -> Job:
+        parts = [getattr(group[0], x.name) for x in fields(group[0])] if is_stored(group[0]) else []
+        inner = [part for part in parts if isinstance(part, Experiment) and is_stored(part)]
+        return Job(group, [(part, self.run(part)) for part in inner])
+
+    def _room(self, experiment: Experiment) -> int:
+        threads: int = getattr(experiment, "threads", 1) if is_stored(experiment) else 1
+        room = max(1, usable_cores() // threads) if can_have_workers() else 1
+        return min(self._jobs or (1 if self.device.type == "cuda" else room), room)
+
+    def _finished(self, jobs: list[Job], workers: Local | Cluster) -> Generator[tuple[Job, _Done]]:
+        travelling = [job for job in jobs if is_stored(job.experiments[0])]
+        for job in jobs:
+            if not is_stored(job.experiments[0]):
+                yield job, ([self._unstored(job.experiments[0])], 0)
+        while travelling and isinstance(workers, Local):
+            is_worth_it = self._jobs is not None or self._busy > _PATIENCE
+            if is_worth_it and min(workers.count, len(travelling)) > 1:
+                break
+            job, began = travelling.pop(0), time.perf_counter()
+            done = job.perform(self)
+            self._busy += time.perf_counter() - began
+            yield job, done
+        parcels = [self._packed(job, partial(_perform, job, self.machine)) for job in travelling]
+        with closing(workers.results(work.carry_out, parcels)) as results:
+            yield from ((travelling[place], done) for place, done in results)
+
+    def _unstored(self, experiment: Experiment) -> Result:
+        """A user's own runs in the state that the user has set."""
+        is_ours = type(experiment).__module__.startswith("icl_verify.")
+        conditions = standard_conditions(1, self.device) if is_ours else nullcontext()
+        with conditions, memory_errors(type(experiment).__name__):
+            return experiment.run(self)
+
+    def _packed(self, job: Job, call: Callable[[], Any]) -> bytes:
+        code = self._code_of(job.experiments[0])
+        return work.packed(call, code.users_modules if code else ())
+
+    def _forecast(self, jobs: list[Job], workers: Local | Cluster, total: int) -> None:
+        groups = [job.experiments for job in jobs]
+        question = partial(_forecast, jobs[len(jobs) // 2], groups, self.machine)
+        words, seconds = _ask(workers if isinstance(workers, Cluster) else None, question)
+        self._busy += seconds
+        at_once = min(workers.count, len(jobs))
+        if (seconds := seconds / at_once) >= _LONG_SECONDS:
+            self._announce(
+                f"{words}, {at_once} at a time: about "
+                f"{timedelta(seconds=round(float(f'{seconds:.2g}')))} (h:mm:ss). "
+                f"{total - sum(map(len, groups))} of {total} results are at hand."
+            )
 
 
-@contextmanager
-def memory_errors(work: str) -> Iterator[None]:
-    """Turns running out of memory into bad input."""
-    try:
-        yield
-    except (MemoryError, RuntimeError) as error:
-        # torch's CPU allocator raises a plain RuntimeError.
-        is_known = isinstance(error, MemoryError | torch.OutOfMemoryError)
-        if is_known or "allocate memory" in str(error):
-            raise InputError(f"Out of memory in {work}. Choose smaller sizes.") from error
-        raise
+def _ask(remote: Cluster | None, question: Callable[[], Any]) -> Any:
+    """Of a worker, if there is a cluster."""
+    if remote is None:
+        return question()
+    ((_, answer),) = remote.results(work.carry_out, [work.packed(question, ())])
+    return answer
 
 
-def batches(count: int, numbers_each: int) -> Iterator[range]:
-    """Splits range(count) into runs whose tensors stay small."""
-    size = max(1, _BATCH_NUMBERS // numbers_each)
-    return (range(start, min(start + size, count)) for start in range(0, count, size))
+def _perform(job: Job, machine: work.Machine) -> _Done:
+    runner = Runner(machine.device)
+    runner._results.update(job.known)
+    return job.perform(runner)
 
 
-def collect(parts: Iterable[dict[str, torch.Tensor]]) -> Result:
-    """Joins the batches of an experiment along their first axis."""
-    done = [{name: value.detach().cpu().double() for name, value in part.items()} for part in parts]
-    return {name: torch.cat([part[name] for part in done]).numpy() for name in done[0]}
+def _forecast(job: Job, groups: list[Any], machine: work.Machine) -> tuple[str, float]:
+    return job.forecast(groups, Runner(machine.device))

@@ -1,10 +1,12 @@
-"""Keeps finished runs: one small JSON file each, named by a hash of all that decides the result.
+"""Keeps finished results: one small JSON file each, named by a hash of all that decides the result.
 
 There is no index and no lock. A file appears whole or not at all, and two writers of one name
 write the same result, so any number of commands can share a store.
 """
 
+import base64
 import hashlib
+import io
 import json
 import math
 import os
@@ -19,17 +21,22 @@ from typing import Any
 from icl_verify.errors import InputError
 from icl_verify.files import DRAFTS, replace_whole
 
-FORMAT = 1
+FORMAT = 2  # 1 had no arrays
 LOCATION_VARIABLE = "ICL_VERIFY_STORE"
 
-Description = Mapping[str, str | int | float]
+Description = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
 class Entry:
     run: Description
-    result: Mapping[str, float]
+    result: Mapping[str, Any]  # numbers, or NumPy arrays
     made: Description  # by what, and in how long. It decides nothing.
+
+    @property
+    def is_a_row(self) -> bool:
+        """Is each result one number, as those of a training run are?"""
+        return all(isinstance(value, int | float) for value in self.result.values())
 
     @property
     def row(self) -> dict[str, Any]:
@@ -57,6 +64,25 @@ def _digest(data: Any) -> str:
     return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()[:32]
 
 
+def _encoded(value: Any) -> Any:
+    """A finite number as it is, and anything else as the text of a .npy file."""
+    import numpy as np
+
+    if isinstance(value, int | float) and math.isfinite(value):
+        return value
+    np.save(file := io.BytesIO(), value, allow_pickle=False)
+    return base64.b64encode(file.getvalue()).decode()
+
+
+def _decoded(value: Any) -> Any:
+    import numpy as np
+
+    if not isinstance(value, str):
+        return math.nan if value is None else value
+    array = np.load(io.BytesIO(base64.b64decode(value)), allow_pickle=False)
+    return array if array.ndim else array.item()
+
+
 @dataclass(frozen=True)
 class Store:
     folder: Path
@@ -81,14 +107,14 @@ class Store:
             if data["format"] <= FORMAT:
                 if self.path(data["run"]).name != path.name:
                     raise DamagedError(path)
-                result = {name: math.nan if x is None else x for name, x in data["result"].items()}
+                result = {name: _decoded(value) for name, value in data["result"].items()}
                 return Entry(data["run"], result, data["made"])
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
             raise DamagedError(path) from error
         raise InputError(f"{str(path)!r} is from a later icl-verify. Upgrade to read it.")
 
     def put(self, entry: Entry) -> None:
-        result = {name: x if math.isfinite(x) else None for name, x in entry.result.items()}
+        result = {name: _encoded(value) for name, value in entry.result.items()}
         data = {"format": FORMAT, "run": entry.run, "result": result, "made": entry.made}
         text = json.dumps(data | {"checksum": _digest(data)}, indent=1, allow_nan=False)
         with self._explaining("write to"):

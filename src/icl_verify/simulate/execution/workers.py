@@ -1,33 +1,24 @@
-"""Where runs are carried out: in this process, in local ones, or on a Dask cluster."""
+"""Other places to carry out experiments: local processes, or a Dask cluster."""
 
 import multiprocessing
 import os
 import signal
 import threading
+import time
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
-from concurrent.futures.process import BrokenProcessPool
+from concurrent.futures import BrokenExecutor, Executor, as_completed
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 from icl_verify.errors import InputError
 
-_Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
+_Finished = Generator[tuple[int, _Result]]
 
 _MOST_RESTARTS = 2  # in a row, with nothing finished between them
 _CONNECT_SECONDS = 15
-
-
-class Workers(Protocol):
-    @property
-    def count(self) -> int: ...
-
-    def each(
-        self, function: Callable[[_Item], _Result], items: Sequence[_Item]
-    ) -> Generator[_Result]:
-        """The results, as they finish."""
+_IDLE_SECONDS = 60
 
 
 def usable_cores() -> int:
@@ -35,62 +26,72 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
 
 
+def can_have_workers() -> bool:
+    return not multiprocessing.current_process().daemon
+
+
+def _finished(
+    executor: Executor, function: Callable[[Any], _Result], jobs: dict[int, Any]
+) -> _Finished[_Result]:
+    futures = {executor.submit(function, job): place for place, job in jobs.items()}
+    for future in as_completed(futures):
+        yield futures[future], future.result()
+
+
 @dataclass(frozen=True)
 class Local:
+    """The processes stay for a while, since each takes seconds to import PyTorch."""
+
     count: int
 
-    def each(
-        self, function: Callable[[_Item], _Result], items: Sequence[_Item]
-    ) -> Generator[_Result]:
-        if min(self.count, len(items)) <= 1:
-            yield from map(function, items)
-            return
-        left, restarts = dict(enumerate(items)), 0
+    def results(
+        self, function: Callable[[Any], _Result], jobs: Sequence[Any]
+    ) -> _Finished[_Result]:
+        """Each job's place and result, as it finishes."""
+        from loky import get_reusable_executor
+
+        left, restarts = dict(enumerate(jobs)), 0
         while left:
+            pool = get_reusable_executor(
+                self.count,
+                timeout=_IDLE_SECONDS,
+                initializer=_follow,
+                initargs=(os.getpid(),),
+                env={"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"},  # or it takes a large model for a leak
+            )
             try:
-                with _pool(min(self.count, len(left))) as pool:
-                    futures = {pool.submit(function, item): index for index, item in left.items()}
-                    for future in as_completed(futures):
-                        yield future.result()
-                        del left[futures[future]]
-                        restarts = 0
-            except BrokenProcessPool:
+                for place, result in _finished(pool, function, left):
+                    del left[place]
+                    restarts = 0
+                    yield place, result
+            except BrokenExecutor:
                 if (restarts := restarts + 1) > _MOST_RESTARTS:
                     raise InputError(
                         "Worker processes keep dying, most likely for want of memory.\n"
                         "Finished runs are stored. Lower --jobs, and run again."
                     ) from None
+            finally:
+                # After an error or Ctrl-C, the pool itself would wait for every job.
+                if left:
+                    pool.shutdown(kill_workers=True)
 
 
-@contextmanager
-def _pool(count: int) -> Iterator[ProcessPoolExecutor]:
-    others = set(multiprocessing.active_children())
-    # Not forked: neither OpenMP nor CUDA survives that.
-    pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _follow_the_parent)
-    try:
-        yield pool
-    finally:
-        # After an error or Ctrl-C, the pool itself would wait for every run that has started.
-        for worker in set(multiprocessing.active_children()) - others:
-            worker.terminate()
-        pool.shutdown(cancel_futures=True)
-
-
-def _follow_the_parent() -> None:
-    """Leaves Ctrl-C to the parent, and ends with it even if it is killed."""
+def _follow(parent: int) -> None:
+    """Leaves Ctrl-C and stdout to the parent, and ends with it even if it is killed."""
 
     def watch() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
 
+    os.dup2(2, 1)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
 
 
 @dataclass(frozen=True)
 class Cluster:
-    """Dask schedules the runs, and gives those of a dead worker to another."""
+    """Dask schedules the jobs, and gives those of a dead worker to another."""
 
     client: Any
 
@@ -98,15 +99,14 @@ class Cluster:
     def count(self) -> int:
         return max(1, int(sum(self.client.nthreads().values())))
 
-    def each(
-        self, function: Callable[[_Item], _Result], items: Sequence[_Item]
-    ) -> Generator[_Result]:
+    def results(
+        self, function: Callable[[Any], _Result], jobs: Sequence[Any]
+    ) -> _Finished[_Result]:
         import distributed
 
         try:
-            futures = self.client.map(function, items, pure=False)
-            for future in distributed.as_completed(futures, loop=self.client.loop):
-                yield future.result()
+            executor = self.client.get_executor(pure=False)
+            yield from _finished(executor, function, dict(enumerate(jobs)))
         except (distributed.KilledWorker, distributed.CancelledError, OSError) as error:
             raise InputError(
                 f"The cluster lost a run ({type(error).__name__}). Finished runs are stored.\n"

@@ -1,45 +1,56 @@
 """Proves or refutes a statement that has no measurements."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from sympy import Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
 from icl_verify.errors import InputError
 from icl_verify.theory.claims import ORDERS, Claim
-from icl_verify.theory.expressions import unfold
 from icl_verify.theory.statement import Statement
 from icl_verify.verify.check import Evidence, Setup
 from icl_verify.verify.exact import refute
+from icl_verify.verify.exact.cases import Case, exact_findings
 from icl_verify.verify.exact.prove.isolation import isolated
-from icl_verify.verify.exact.symbolic import Case, judge_case, undefined_at
-from icl_verify.verify.results.finding import Basis, Finding, Method, Verdict
+from icl_verify.verify.exact.symbolic import undefined_at
+from icl_verify.verify.reading import alone, definitions_in
+from icl_verify.verify.results.finding import Finding, Method, Verdict
+from icl_verify.verify.results.rules import doubt
+from icl_verify.verify.source import Source
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Formula(Source):
+    """Every symbol is a variable. The formula, as it was typed, is defined where `needs` hold."""
+
+    needs: Sequence[Boolean] = ()
 
 
 def check_formula(statement: Statement, setup: Setup, needs: Sequence[Boolean] = ()) -> Evidence:
-    """`needs` are the conditions under which the formula, as it was typed, is defined."""
+    """The check of a statement in which nothing is measured."""
     if statement.probability is not None:
         raise InputError(f"{statement.name} states a probability, so it needs measurements.")
-    for name, claim in statement.claims.items():
-        plain = _plain(statement, claim)
-        finding = None
-        try:
-            # If the proof hangs, what the search found still stands.
-            for try_proof in (False, True):
-                found = isolated(setup.time_limit, _judge, plain, needs, setup.seed, try_proof)
-                if found is None:
-                    finding = _stopped(finding, setup.time_limit)
-                    break
-                finding = found
-                if found.verdict is Verdict.FAIL or isinstance(claim, ORDERS):
-                    break
-        except (ArithmeticError, NotImplementedError, TypeError, ValueError, MemoryError) as error:
-            finding = _doubt(f"the solvers cannot handle it ({str(error).rstrip('.')[:100]})")
-        assert finding is not None
-        yield replace(finding, name=name)
+    yield Formula(needs=needs)
     if free := unexplained_quantity(statement):
         yield Method("", f"With no data, {free} is a variable that may take any value.")
+
+
+def formula_finding(statement: Statement, claim: Claim, source: Formula, setup: Setup) -> Finding:
+    plain, finding = _plain(statement, claim), None
+    try:
+        # If the proof hangs, what the search found still stands.
+        for try_proof in (False, True):
+            found = isolated(setup.time_limit, _judge, plain, source.needs, setup.seed, try_proof)
+            if found is None:
+                return _stopped(finding, setup.time_limit)
+            finding = found
+            if found.verdict is Verdict.FAIL or isinstance(claim, ORDERS):
+                break
+    except (ArithmeticError, NotImplementedError, TypeError, ValueError, MemoryError) as error:
+        return doubt(f"the solvers cannot handle it ({str(error).rstrip('.')[:100]})")
+    assert finding is not None
+    return finding
 
 
 def unexplained_quantity(statement: Statement) -> Symbol | None:
@@ -52,27 +63,21 @@ def unexplained_quantity(statement: Statement) -> Symbol | None:
 def _plain(statement: Statement, claim: Claim) -> Statement:
     """In SymPy's own types alone, so that another process can read it."""
 
-    def spelled_out(expression: Expr) -> Expr:
-        return unfold(expression.xreplace(statement.where))
-
+    plain = alone(statement, claim, definitions_in(statement, ()))
     return Statement(
         label=statement.label,
         title="",
-        claim=replace(claim, lhs=spelled_out(claim.lhs), rhs=spelled_out(claim.rhs)),
-        assuming={name: spelled_out(each) for name, each in statement.assuming.items()},
+        claim=plain.claim,
+        assuming=plain.assuming,
         constants=statement.constants,
         up_to_logs=statement.up_to_logs,
     )
 
 
-def _doubt(detail: str) -> Finding:
-    return Finding(name="", verdict=Verdict.INCONCLUSIVE, basis=Basis.MEASURED, detail=detail)
-
-
 def _stopped(searched: Finding | None, seconds: float) -> Finding:
     stop = f"stopped after {seconds:g} s; raise --time-limit"
     if searched is None:
-        return _doubt(f"the solver was {stop}")
+        return doubt(f"the solver was {stop}")
     return replace(searched, detail=f"{searched.detail}. The proof was {stop}")
 
 
@@ -80,9 +85,9 @@ def _judge(statement: Statement, needs: Sequence[Boolean], seed: int, try_proof:
     hypotheses = list(statement.assuming.values())
     inside = refute.point_where(hypotheses, seed=seed)
     if inside is False:
-        return _doubt("nothing satisfies the hypotheses, so it says nothing; correct them")
+        return doubt("nothing satisfies the hypotheses, so it says nothing; correct them")
     if inside is None:
-        return _doubt("no point was found that satisfies the hypotheses; check them")
+        return doubt("no point was found that satisfies the hypotheses; check them")
     values = _solved(hypotheses)
     assumed = [each.xreplace(values) for each in needs]
     # A variable that is solved for leaves its declared sign behind as a hypothesis.
@@ -90,8 +95,8 @@ def _judge(statement: Statement, needs: Sequence[Boolean], seed: int, try_proof:
     assumed += [value > 0 for symbol, value in values.items() if symbol.is_positive]
     # An order's proof and refutation are one search, so it is done in one go.
     covers_all = try_proof or isinstance(statement.formula, ORDERS)
-    case = Case("", values, assumed, covers="all" if covers_all else "some")
-    finding = judge_case(statement, case, seed)
+    case = Case(setting=values, assuming=assumed, covers="all" if covers_all else "some")
+    (finding,) = exact_findings(statement, statement.formula, case, seed)
     if finding.verdict is not Verdict.FAIL:
         for need in needs:
             hole = refute.point_where([*hypotheses, ~need], seed=seed)

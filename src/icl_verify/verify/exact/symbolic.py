@@ -2,21 +2,21 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from dataclasses import replace
+from typing import Any
 
 from sympy import Expr, Ge, Gt, Le, Lt, Mul, Rational, S, Symbol, powsimp
 from sympy.logic.boolalg import Boolean
 
 from icl_verify.theory.claims import ORDERS, AtLeast, AtLeastOrder, AtMostOrder, Claim, Equal
 from icl_verify.theory.expressions import unfold
-from icl_verify.theory.statement import Paper, Statement
+from icl_verify.theory.statement import Paper
 from icl_verify.theory.typeset.formulas import as_text
 from icl_verify.verify.exact import prove, refute
 from icl_verify.verify.exact.refute.families import PARAMETER
 from icl_verify.verify.numeric.arithmetic import RELATIONS, Point, enclose
-from icl_verify.verify.results.finding import Basis, Family, Finding, Mark, Role, Verdict, Witness
-from icl_verify.verify.results.rules import reasons
+from icl_verify.verify.results.finding import Basis, Family, Finding, Mark, Verdict, Witness
+from icl_verify.verify.results.rules import doubt, reasons
 
 # With fewer points inside the hypotheses, a search had no power to refute anything.
 _FEWEST_POINTS = 200
@@ -25,65 +25,6 @@ _BEYOND_LOGS = Rational(1, 20)
 _NEAR = Rational(1, 10**9)
 _LARGE_CONSTANT = 1000
 _LAST_TRY = 2  # seconds
-
-
-@dataclass(frozen=True)
-class Case:
-    """A way to write a statement's quantities as formulas in some unknowns.
-
-    covers   "all" if a proof here is a proof of the statement; "some" for a family of examples
-    subject  what the headline says that it was judged on
-    gap      for a step of the proof: what it means if the step fails
-    """
-
-    name: str
-    values: Mapping[Expr, Expr] = field(default_factory=dict)
-    assuming: Sequence[Boolean] = ()
-    covers: Literal["all", "some"] = "some"
-    role: Role = Role.DECIDING
-    subject: str = ""
-    gap: str | None = None
-
-
-def judge_case(statement: Statement, case: Case, seed: int, claim: Claim | None = None) -> Finding:
-    """Judges the statement's claim (or `claim`) in one case, under the statement's hypotheses."""
-    values = {symbol: each.xreplace(case.values) for symbol, each in statement.where.items()}
-    values |= case.values
-    claim = claim or statement.formula
-    lhs, rhs, *hypotheses = (
-        unfold(each).xreplace(values)
-        for each in (claim.lhs, claim.rhs, *statement.assuming.values())
-    )
-    finding = judge_claim(
-        replace(claim, lhs=lhs, rhs=rhs),
-        [*hypotheses, *case.assuming],
-        constants=statement.constants,
-        up_to_logs=[each.xreplace(values) for each in statement.up_to_logs],
-        paper=statement.paper,
-        seed=seed,
-        try_proof=case.covers == "all",
-        shown={each: value for each, value in case.values.items() if str(each).isidentifier()},
-    )
-    if finding.basis is Basis.PROVED and case.covers == "some":
-        finding = replace(finding, basis=Basis.MEASURED, detail="it holds throughout this family")
-    return replace(finding, name=case.name, role=case.role, subject=case.subject, gap=case.gap)
-
-
-def judge_between(
-    statement: Statement,
-    example: Case | None,
-    envelope: Case | None,
-    seed: int,
-    claim: Claim | None = None,
-) -> Finding:
-    """For a quantity known only within limits: `example` can refute, and `envelope` can prove."""
-    for case, wanted in ((example, Verdict.FAIL), (envelope, Verdict.PASS)):
-        if case and (finding := judge_case(statement, case, seed, claim)).verdict is wanted:
-            return finding
-    detail = "the claim falls between what is known from above and from below"
-    return replace(
-        finding, verdict=Verdict.INCONCLUSIVE, basis=Basis.MEASURED, detail=detail, evidence=None
-    )
 
 
 def judge_claim(
@@ -104,7 +45,7 @@ def judge_claim(
     hypotheses = [unfold(each) for each in hypotheses]
     lhs, rhs = (prove.closed_form(unfold(side), hypotheses) for side in (claim.lhs, claim.rhs))
     if lhs is None or rhs is None:
-        return _doubt("an integral or limit has no confirmed closed form")
+        return doubt("an integral or limit has no confirmed closed form")
     if isinstance(claim, ORDERS):
         pairs = {AtMostOrder: [(lhs, rhs)], AtLeastOrder: [(rhs, lhs)]}
         allowance = Mul(*up_to_logs) ** _BEYOND_LOGS
@@ -127,6 +68,8 @@ def _judge_exact(
     shown: Mapping[Symbol, Expr],
 ) -> Finding:
     lhs, rhs, is_strict = claim.lhs, claim.rhs, claim.relation in ("<", ">")
+    if isinstance(claim, Equal) and not (try_proof or hypotheses) and _expand_alike(lhs, rhs):
+        return _finding(Verdict.PASS, "both sides expand to the same polynomial")
     orders = [(rhs, lhs)] if isinstance(claim, AtLeast) else [(lhs, rhs)]
     if isinstance(claim, Equal):
         orders.append((rhs, lhs))
@@ -139,7 +82,7 @@ def _judge_exact(
         return undefined_at(hole)
     points = min(each.points for each in searches)
     if not points and not (try_proof and isinstance(refute.point_where(hypotheses), dict)):
-        return _doubt("no point was found that meets the hypotheses; check them")
+        return doubt("no point was found that meets the hypotheses; check them")
     if try_proof:
         if isinstance(claim, Equal) and prove.identity(lhs, rhs, hypotheses):
             return _finding(Verdict.PASS, "by SymPy, confirmed to 25 digits", Basis.PROVED)
@@ -153,21 +96,25 @@ def _judge_exact(
             if isinstance(found, dict):
                 return _refuted(lhs, rhs, found, shown)
             if found:
-                return _doubt("z3 finds a breach, at a point that no fraction certifies")
+                return doubt("z3 finds a breach, at a point that no fraction certifies")
     if any(each.unexplained for each in searches):
-        return _doubt("floats show a breach that intervals cannot settle")
+        return doubt("floats show a breach that intervals cannot settle")
     if points < _FEWEST_POINTS:
-        return _doubt(f"only {points} points met the hypotheses; widen them")
+        return doubt(f"only {points} points met the hypotheses; widen them")
     if is_strict:
         ((small, large),) = orders
         close = refute.search(small + _NEAR * (1 + abs(small)), large, hypotheses, seed=seed)
         if close.witness is not None:
-            return _doubt("the sides come too close for a search to rule out a tie; try <= or >=")
+            return doubt("the sides come too close for a search to rule out a tie; try <= or >=")
     return _finding(Verdict.PASS, f"no counterexample among {points:,} points")
 
 
+def _expand_alike(lhs: Expr, rhs: Expr) -> bool:
+    return bool(lhs.is_polynomial() and rhs.is_polynomial() and (lhs - rhs).expand() == 0)
+
+
 def undefined_at(point: Point) -> Finding:
-    return _doubt(f"a side is undefined at {_where(_by_name(point))}; add a hypothesis")
+    return doubt(f"a side is undefined at {_where(_by_name(point))}; add a hypothesis")
 
 
 def _judge_order(
@@ -186,6 +133,9 @@ def _judge_order(
         is_tight = prove.dominated(right, left, assumed)  # far cheaper than a search that fails
         is_loose = not is_tight and refute.diverging_family(right, left, assumed) is not None
         return replace(finding, marks=(Mark.LOOSE,) if is_loose else ())
+    ratio = powsimp(lhs / rhs)  # a variable in the exponents may cancel
+    if rhs.is_positive and ratio.free_symbols <= set(constants) and ratio.is_finite:
+        return _finding(Verdict.PASS, "the two sides differ by a constant factor", Basis.PROVED)
     family = refute.diverging_family(lhs, rhs * allowance, hypotheses, constants)
     if family is None:
         with_a_constant = Le(abs(lhs), _LARGE_CONSTANT * rhs, evaluate=False)
@@ -193,7 +143,7 @@ def _judge_order(
             return _finding(
                 Verdict.PASS, f"by z3, with the constant {_LARGE_CONSTANT}", Basis.PROVED
             )
-        return _doubt("neither a proof nor a diverging family was found")
+        return doubt("neither a proof nor a diverging family was found")
     paths = family | {symbol: value.xreplace(family) for symbol, value in shown.items()}
     formulas = {symbol.name: as_text(path, paper) for symbol, path in paths.items()}
 
@@ -212,11 +162,7 @@ def _judge_order(
 
 
 def _finding(verdict: Verdict, detail: str, basis: Basis = Basis.MEASURED) -> Finding:
-    return Finding(name="the claim", verdict=verdict, basis=basis, detail=detail)
-
-
-def _doubt(detail: str) -> Finding:
-    return _finding(Verdict.INCONCLUSIVE, detail)
+    return Finding(name="", verdict=verdict, basis=basis, detail=detail)
 
 
 def _refuted(lhs: Expr, rhs: Expr, point: Point, shown: Mapping[Symbol, Expr]) -> Finding:

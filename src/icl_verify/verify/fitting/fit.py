@@ -7,11 +7,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from icl_verify.errors import InputError
-from icl_verify.theory.statement import capitalised
+from icl_verify.theory.statement import MAIN, Statement, capitalised
 from icl_verify.theory.typeset.summary import Summary
+from icl_verify.verify.check import Setup
 from icl_verify.verify.fitting.options import FitOptions, groups, usable_rows
-from icl_verify.verify.measured.design import Design, describe_repeats
+from icl_verify.verify.judge import judge
+from icl_verify.verify.measured.design import Design
 from icl_verify.verify.measured.exponents import Fitted, fit_exponents
+from icl_verify.verify.measured.power_law import PowerLaw, power_law, unjudged
 from icl_verify.verify.results.finding import (
     Caveat,
     Exponent,
@@ -23,8 +26,8 @@ from icl_verify.verify.results.finding import (
     Table,
     Verdict,
 )
-from icl_verify.verify.results.rules import decide, reasons, settle, tagged, without_a_pass
-from icl_verify.verify.sources.sheet import Sheet
+from icl_verify.verify.results.rules import decide, reasons
+from icl_verify.verify.sources.sheet import Sheet, describe_repeats
 from icl_verify.version import __version__
 
 
@@ -67,29 +70,32 @@ def fit_sheet(sheet: Sheet, options: FitOptions, command: str = "") -> Fits:
     whole = Design(columns.pop(y), columns, sheet.labels(unit) if unit else None)
     expected = dict(zip(xs, options.expect, strict=False))
 
-    results: list[tuple[str | None, Design, Fitted]] = []
+    sources, titles = [], []
     for group, rows in groups(sheet, by, usable):
         design = whole if len(rows) == len(sheet.rows) else whole.where(rows)
-        for each in fit_exponents(design, y, expected, options.tolerance, offset=options.offset):
-            test = without_a_pass(each.test, "a run diverged") if diverged else each.test
-            results.append((group, design, replace(each, test=test)))
-    places = {group: f"{', '.join(by)} = {group}" if by else "" for group, _, _ in results}
-    names = [
-        f"{x} at {places[group]}" if by else x for group, _, _ in results[:: len(xs)] for x in xs
+        source = PowerLaw(
+            f"{', '.join(by)} = {group}" if by else "",
+            design=design,
+            fits=fit_exponents(design, y, options.tolerance, offset=options.offset),
+            tolerance=options.tolerance,
+            flaw="a run diverged" * diverged,
+            subject=sheet.name,
+        )
+        sources.append(source)
+        titles.append(group)
+    places = {group: source.name for group, source in zip(titles, sources, strict=True)}
+    title = f"{y} against {', '.join(xs)}"
+    findings = _findings(power_law(title, expected), sources, is_claimed=bool(expected))
+    results = [
+        (group, source.design, fitted)
+        for group, source in zip(titles, sources, strict=True)
+        for fitted in source.fits
     ]
-    role = Role.DECIDING if expected else Role.CONTEXT
-    findings = settle(
-        [
-            tagged(each.test, name=name, subject=sheet.name, role=role)
-            for name, (_, _, each) in zip(names, results, strict=True)
-        ]
-    )
     fits = tuple(
-        _fit(*each, found, expected) for each, found in zip(results, findings, strict=True)
+        _fit(*result, found, expected) for result, found in zip(results, findings, strict=True)
     )
     if not expected and all(each.exponent is None for each in fits):
         raise InputError(f"No exponent can be fitted to {sheet.name}: {fits[0].warnings[0]}.")
-    title = f"{y} against {', '.join(xs)}"
     warnings = [
         f"At {places[each.group]}, {warning}." if by else f"{warning}."
         for each in fits
@@ -124,6 +130,24 @@ def fit_sheet(sheet: Sheet, options: FitOptions, command: str = "") -> Fits:
         ),
     )
     return Fits(tuple(replace(each, warnings=(*remarks, *each.warnings)) for each in fits), report)
+
+
+def _findings(
+    law: Statement, sources: Sequence[PowerLaw], *, is_claimed: bool
+) -> tuple[Finding, ...]:
+    """One for each exponent of each group."""
+    if is_claimed:
+        return judge(law, sources, Setup()).findings
+    return tuple(
+        replace(
+            unjudged(source, fitted),
+            name=source.title(law, MAIN, fitted.variable),
+            subject=source.subject,
+            role=Role.CONTEXT,
+        )
+        for source in sources
+        for fitted in source.fits
+    )
 
 
 def _fit(

@@ -8,9 +8,14 @@ import numpy as np
 
 from icl_verify.verify.measured.estimates import Array
 from icl_verify.verify.measured.grid import Grid
-from icl_verify.verify.measured.measurements import Index, Measurements, number_of, one_of_each
-from icl_verify.verify.results.rules import FEWEST_POINTS, FEWEST_REPEATS
-from icl_verify.verify.sources.sheet import NO_UNIT, Mask
+from icl_verify.verify.measured.measurements import (
+    Index,
+    Mask,
+    Measurements,
+    number_of,
+    one_of_each,
+)
+from icl_verify.verify.results.rules import FEWEST_POINTS
 
 # A variable is headed for the side of 1 that has this share of its logarithmic range.
 _CLEAR_SHARE = 0.75
@@ -89,17 +94,3 @@ def heads_for_zero(x: Array) -> bool | None:
     low, high = np.log([x.min(), x.max()])
     below = -low / (high - low) if high > low else 0
     return None if 1 - _CLEAR_SHARE < below < _CLEAR_SHARE else bool(below > 0.5)
-
-
-def describe_repeats(design: Design, unit: str | None) -> str:
-    """Where the uncertainty comes from."""
-    if unit is not None:
-        count = design.measured.units
-        text = f"The column {unit} has {count:,} independent repeat{'s' * (count > 1)}."
-        remedy = f' If its rows are independent too, set the unit to "{NO_UNIT}".'
-        return text + remedy * (
-            count < FEWEST_REPEATS or len(design.measured.unit) < len(design.values)
-        )
-    if design.is_scattered:
-        return "No setting is repeated, so the noise is the scatter about the fit, row by row."
-    return "There is no column of seeds, so the rows are taken as independent."

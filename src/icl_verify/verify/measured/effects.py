@@ -14,31 +14,24 @@ from icl_verify.verify.measured.estimates import (
     slope_weights,
     why_unusable,
 )
-from icl_verify.verify.results.finding import Basis, Effect, Finding, Role, Verdict
-from icl_verify.verify.results.rules import FEWEST_POINTS, Trial
+from icl_verify.verify.results.finding import Effect, Finding, Role, Verdict
+from icl_verify.verify.results.rules import FEWEST_POINTS, Trial, doubt
 
 
-def _question(name: str, subject: str, role: Role, detail: str = "") -> Finding:
-    return Finding(
-        name=name,
-        subject=subject,
-        role=role,
-        verdict=Verdict.INCONCLUSIVE,
-        basis=Basis.MEASURED,
-        detail=detail,
-    )
+def _undecided(name: str, subject: str, role: Role, detail: str = "") -> Finding:
+    return doubt(detail, name=name, subject=subject, role=role)
 
 
-def _positive(question: Finding, estimate: Estimate, shown: Effect) -> Trial:
-    question = replace(
-        question, evidence=shown, detail=f"the {shown.scale} is {shown.estimate:.3g}"
+def _positive(undecided: Finding, estimate: Estimate, shown: Effect) -> Trial:
+    undecided = replace(
+        undecided, evidence=shown, detail=f"the {shown.scale} is {shown.estimate:.3g}"
     )
     unrefuted = (
-        replace(question, verdict=Verdict.PASS)
+        replace(undecided, verdict=Verdict.PASS)
         if estimate.surely_above(0)
-        else replace(question, detail=f"{question.detail}, within its noise; use more seeds")
+        else replace(undecided, detail=f"{undecided.detail}, within its noise; use more seeds")
     )
-    return Trial(estimate.p_below(0), replace(question, verdict=Verdict.FAIL), unrefuted)
+    return Trial(estimate.p_below(0), replace(undecided, verdict=Verdict.FAIL), unrefuted)
 
 
 def adds(
@@ -47,10 +40,10 @@ def adds(
     """Is the mean of `differences`, one per repeat, positive?"""
     samples = differences[:, None]
     if problem := why_unusable(samples, needs_logarithm=False):
-        return _question(name, subject, role, problem)
+        return _undecided(name, subject, role, problem)
     mean = jackknife(lambda means: means[..., 0], samples)
     shown = Effect(estimate=mean.value, interval=mean.interval, scale="difference")
-    return _positive(_question(name, subject, role), mean, shown)
+    return _positive(_undecided(name, subject, role), mean, shown)
 
 
 def multiplies(
@@ -59,11 +52,11 @@ def multiplies(
     """Is the mean of `after` larger than that of `before`? Shown as their ratio."""
     samples = np.stack([before, after], axis=1)
     if problem := why_unusable(samples, needs_logarithm=True):
-        return _question(name, subject, role, problem)
+        return _undecided(name, subject, role, problem)
     logarithm = log_contrast(np.array([-1.0, 1.0]), samples)
     low, high = map(math.exp, logarithm.interval)
     shown = Effect(estimate=math.exp(logarithm.value), interval=(low, high), scale="ratio")
-    return _positive(_question(name, subject, role), logarithm, shown)
+    return _positive(_undecided(name, subject, role), logarithm, shown)
 
 
 def falls(
@@ -71,12 +64,12 @@ def falls(
 ) -> Trial | Finding:
     """Does the mean of `samples` (repeats, points) fall as x grows? Shown as an exponent."""
     if len(x) < FEWEST_POINTS:
-        return _question(name, subject, role, f"it needs {FEWEST_POINTS} points; widen the grid")
+        return _undecided(name, subject, role, f"it needs {FEWEST_POINTS} points; widen the grid")
     if problem := why_unusable(samples, needs_logarithm=True):
-        return _question(name, subject, role, problem)
+        return _undecided(name, subject, role, problem)
     slope = log_contrast(slope_weights(np.log(x)), samples)
     shown = Effect(estimate=slope.value, interval=slope.interval, scale="exponent")
-    return _positive(_question(name, subject, role), slope.times(-1), shown)
+    return _positive(_undecided(name, subject, role), slope.times(-1), shown)
 
 
 def equals(
@@ -84,11 +77,11 @@ def equals(
 ) -> Trial | Finding:
     """Is the mean of `samples`, one per repeat, within `tolerance` of `value`?"""
     if problem := why_unusable(samples[:, None], needs_logarithm=False):
-        return _question(name, subject, role, problem)
+        return _undecided(name, subject, role, problem)
     mean = jackknife(lambda means: means[..., 0], samples[:, None])
     detail = f"the mean is {mean.value:.3g}, where {value:g} ± {tolerance:g} is claimed"
     found = replace(
-        _question(name, subject, role, detail),
+        _undecided(name, subject, role, detail),
         evidence=Effect(estimate=mean.value, interval=mean.interval, scale="mean"),
     )
     low, high = value - tolerance, value + tolerance

@@ -1,25 +1,21 @@
-"""Fits the exponents of one group of rows, and tests them against what is expected."""
+"""Fits the exponents of one group of rows."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from icl_verify.verify.measured.design import Design, heads_for_zero
+from icl_verify.verify.measured.design import Design
 from icl_verify.verify.measured.estimates import Estimate
 from icl_verify.verify.measured.grid import Grid
 from icl_verify.verify.measured.measurements import Measurements
 from icl_verify.verify.measured.scaling import (
-    Rate,
-    exponent_trial,
-    grid_trial,
     why_no_slope,
-    with_fit,
 )
-from icl_verify.verify.results.finding import Exponent, Finding, Point, Verdict
-from icl_verify.verify.results.rules import FEWEST_POINTS, FEWEST_REPEATS, Trial, amend
+from icl_verify.verify.results.finding import Point
+from icl_verify.verify.results.rules import FEWEST_POINTS, FEWEST_REPEATS
 
 if TYPE_CHECKING:
     from icl_verify.verify.measured.offset import OffsetLaw
@@ -28,115 +24,90 @@ _LEAST_SPAN = 10  # the largest x over the smallest
 _FAR_OFF = 5  # robust standard deviations
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Fitted:
-    """One exponent. Its test has no verdict if nothing was expected of it."""
+    """The exponent in one variable. `slope` is None if there is a `problem` with the rows."""
 
-    test: Trial | Finding
+    variable: str
+    grid: Grid
+    slope: Estimate | None = None
+    points: list[Point] = field(default_factory=list)
+    problem: str = ""
     warnings: list[str] = field(default_factory=list)
     law: str | None = None
     offset: float | None = None
+    is_rough: bool = False  # the offset and the exponent are hard to tell apart
 
 
-def fit_exponents(
-    design: Design, y: str, expected: Mapping[str, float], tolerance: float, *, offset: bool
-) -> list[Fitted]:
-    rates = [
-        Rate(
-            variable=name, toward_zero=bool(heads_for_zero(x)), two_sided=True, tolerance=tolerance
-        )
-        for name, x in design.variables.items()
-    ]
-    grids = [design.grid(each.variable) for each in rates]
+def fit_exponents(design: Design, y: str, tolerance: float, *, offset: bool) -> list[Fitted]:
+    blanks = [Fitted(variable=name, grid=design.grid(name)) for name in design.variables]
     least = FEWEST_POINTS if offset else 2
-    for rate, grid in zip(rates, grids, strict=True):
-        problem = why_no_slope(grid, design.measured, rate.variable)
+    for name, grid in ((blank.variable, blank.grid) for blank in blanks):
+        problem = why_no_slope(grid, design.measured, name)
         if len(grid.levels) < least:
-            problem = f"it needs {least} values of {rate.variable}, and has {len(grid.levels)}"
-        elif offset and len(grid.x) <= 2 * len(rates) + design.is_scattered:
+            problem = f"it needs {least} values of {name}, and has {len(grid.levels)}"
+        elif offset and len(grid.x) <= 2 * len(blanks) + design.is_scattered:
             problem = "there are too few points to fit an offset too; add more"
         if problem:
-            return [
-                Fitted(each.finding(Verdict.INCONCLUSIVE if expected else None, problem), [problem])
-                for each in rates
-            ]
-    fitted = (_with_offset if offset else _plain)(design, y, expected, rates, grids)
+            return [replace(blank, problem=problem, warnings=[problem]) for blank in blanks]
     return [
-        replace(each, warnings=[*_short(design, grid, rate.variable), *each.warnings])
-        for each, rate, grid in zip(fitted, rates, grids, strict=True)
+        replace(fit, warnings=[*_short(design, fit.grid, fit.variable), *fit.warnings])
+        for fit in (_with_offset if offset else _plain)(design, y, blanks, tolerance)
     ]
 
 
-def _unjudged(rate: Rate, slope: Estimate, points: list[Point]) -> Finding:
-    detail = f"the exponent in {rate.variable} is {slope.value:+z.3f}"
-    return with_fit(rate.finding(None, detail), slope, points)
-
-
-def _plain(
-    design: Design, y: str, expected: Mapping[str, float], rates: list[Rate], grids: list[Grid]
-) -> Iterator[Fitted]:
+def _plain(design: Design, y: str, blanks: list[Fitted], tolerance: float) -> Iterator[Fitted]:
     measured = design.measured
-    slopes = [grid.slopes(measured) for grid in grids]
-    powers = [(rate.variable, each.overall.value) for rate, each in zip(rates, slopes, strict=True)]
+    slopes = [(blank, blank.grid.slopes(measured)) for blank in blanks]
     level = np.log(measured.means).mean() - sum(
-        power * grid.log_x.mean() for (_, power), grid in zip(powers, grids, strict=True)
+        slope.overall.value * blank.grid.log_x.mean() for blank, slope in slopes
     )
-    law = f"{y} = {_term(level, powers)}"
-    for rate, grid, slope in zip(rates, grids, slopes, strict=True):
-        name, warnings = rate.variable, []
-        if _bends(slope.bend, rate.tolerance):
+    law = f"{y} = {_term(level, [(blank.variable, x.overall.value) for blank, x in slopes])}"
+    for blank, slope in slopes:
+        warnings = []
+        if _bends(slope.bend, tolerance):
             late = slope.late.value
             warnings.append(
-                f"the points bend away from a power law: the exponent in {name} goes from "
-                f"{late - slope.bend.value:+z.2f} to {late:+z.2f}; "
+                f"the points bend away from a power law: the exponent in {blank.variable} goes "
+                f"from {late - slope.bend.value:+z.2f} to {late:+z.2f}; "
                 "try --offset, or a shorter range"
             )
-        test: Trial | Finding = _unjudged(rate, slope.overall, grid.shown(measured))
-        if name in expected and len(grid.levels) < FEWEST_POINTS:
-            assert isinstance(test, Finding)
-            detail = f"{test.detail}, but a verdict needs {FEWEST_POINTS} values of it; add one"
-            test = replace(test, verdict=Verdict.INCONCLUSIVE, detail=detail)
-        elif name in expected:
-            centred = grid.log_x - (
-                grid.log_x.mean() if np.abs(grid.log_x * expected[name]).max() > 300 else 0
-            )
-            test = grid_trial(grid, measured, np.exp(centred * expected[name]), rate)
-        yield Fitted(test, warnings, law)
+        points = blank.grid.shown(measured)
+        yield replace(blank, slope=slope.overall, points=points, warnings=warnings, law=law)
 
 
 def _with_offset(
-    design: Design, y: str, expected: Mapping[str, float], rates: list[Rate], grids: list[Grid]
+    design: Design, y: str, blanks: list[Fitted], tolerance: float
 ) -> Iterator[Fitted]:
     from icl_verify.verify.measured.offset import (  # slow to import
         exponent_estimates,
         fit_offset_law,
     )
 
-    measured, names = design.measured, [each.variable for each in rates]
-    law = fit_offset_law(np.stack([each.x for each in grids], 1), measured.means)
-    text = f"{y} = {_written(law, names, grids)}"
-    estimates = exponent_estimates(law, measured)
-    for at, (rate, grid, slope) in enumerate(zip(rates, grids, estimates, strict=True)):
-        points = _term_alone(law, at, grid, measured)
-        warnings = [] if at else list(_strays(law, design))
-        if _bends(grid.slopes(measured, np.log(law.values)).bend, rate.tolerance):
-            warnings.append(
-                f"the points bend away from this law in {rate.variable}; narrow the range"
-            )
+    measured, grids = design.measured, [blank.grid for blank in blanks]
+    law = fit_offset_law(np.stack([grid.x for grid in grids], 1), measured.means)
+    text = f"{y} = {_written(law, list(design.variables), grids)}"
+    for at, (blank, slope) in enumerate(
+        zip(blanks, exponent_estimates(law, measured), strict=True)
+    ):
+        name, warnings = blank.variable, [] if at else list(_strays(law, design))
+        if _bends(blank.grid.slopes(measured, np.log(law.values)).bend, tolerance):
+            warnings.append(f"the points bend away from this law in {name}; narrow the range")
         low, high = slope.interval
-        is_loose = not high - low < abs(slope.value) + 2 * rate.tolerance
-        if is_loose:
+        if is_rough := not high - low < abs(slope.value) + 2 * tolerance:
             warnings.append(
-                f"the offset and the exponent in {rate.variable} are hard to tell apart, so the "
+                f"the offset and the exponent in {name} are hard to tell apart, so the "
                 "interval is rough; extend the range"
             )
-        test: Trial | Finding = _unjudged(rate, slope, points)
-        if rate.variable in expected:
-            test = exponent_trial(slope, expected[rate.variable], points, rate)
-            if is_loose or measured.units < FEWEST_REPEATS:
-                detail = f"{test.if_refuted.detail}, which is too uncertain to judge; add data"
-                test = replace(test.if_refuted, verdict=Verdict.INCONCLUSIVE, detail=detail)
-        yield Fitted(amend(test, _less_offset), warnings, text, law.offset)
+        yield replace(
+            blank,
+            slope=slope,
+            points=_term_alone(law, at, blank.grid, measured),
+            warnings=warnings,
+            law=text,
+            offset=law.offset,
+            is_rough=is_rough,
+        )
 
 
 def _written(law: "OffsetLaw", names: list[str], grids: list[Grid]) -> str:
@@ -168,11 +139,6 @@ def _strays(law: "OffsetLaw", design: Design) -> Iterator[str]:
         row = np.argmax(distance)
         place = ", ".join(f"{name} = {x[row]:.4g}" for name, x in design.variables.items())
         yield f"{far} of the points lie far from the fit and pull on it; the worst is at {place}"
-
-
-def _less_offset(finding: Finding) -> Finding:
-    assert isinstance(finding.evidence, Exponent)
-    return replace(finding, evidence=replace(finding.evidence, less_offset=True))
 
 
 def _bends(bend: Estimate, tolerance: float) -> bool:

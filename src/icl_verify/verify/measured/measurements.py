@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from icl_verify.verify.measured.estimates import Array, Estimate
 
 Index = NDArray[np.intp]
+Mask = NDArray[np.bool_]
 
 
 class Residuals(NamedTuple):

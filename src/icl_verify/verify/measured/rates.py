@@ -1,16 +1,17 @@
 """Tests the rate of a claim on data, in each variable that the data vary."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 from sympy import Symbol
 
-from icl_verify.theory.claims import AtLeast, AtLeastOrder, Equal, SameOrder
-from icl_verify.verify.check import Evidence
+from icl_verify.theory.claims import Claim, is_lower_bound, one_sided
 from icl_verify.verify.measured.design import Design, heads_for_zero
 from icl_verify.verify.measured.estimates import Array, Estimate
 from icl_verify.verify.measured.measurements import Index, mean_by, number_of, places_of_each
+from icl_verify.verify.measured.observed import Observed, in_words
 from icl_verify.verify.measured.scaling import LEAST_COUNT, LOOK_AHEAD, Rate, grid_trial
 from icl_verify.verify.results.finding import (
     Basis,
@@ -25,52 +26,72 @@ from icl_verify.verify.results.finding import (
 from icl_verify.verify.results.rules import (
     ERROR_BUDGET,
     FEWEST_POINTS,
+    Outcome,
     Trial,
     amend,
     excused,
     tagged,
 )
-from icl_verify.verify.sources.observed import Observed, in_words
 
 _MOST_SLICES = 200  # that are also tested one by one
 _LEAST_SHARE_IN_SLICES = 0.1
 
 
-def rate_tests(observed: Observed, design: Design, rows: Index) -> Evidence:
-    """`rows` has, for each row of `design`, a row of the sheet with its setting."""
+def rate_tests(observed: Observed, design: Design, rows: Index) -> Iterator[Outcome]:
+    """`rows` has, for each row of `design`, a row of `observed` with its setting."""
     label, constants = observed.statement.label, observed.statement.constants
     for symbol in observed.variables:
         levels = np.unique(design.variables[symbol.name])
-        if len(levels) == 1:
+        if len(levels) == 1 and not observed.is_path:
             yield Caveat(label, f"{symbol} is {levels[0]:g} throughout, so its rate is untested.")
-        elif symbol in constants:
-            yield from _along(observed, design, rows, symbol, role=Role.CONTEXT)
         else:
-            yield from _along(observed, design, rows, symbol)
-            if symbol.is_integer and levels[-1] < LEAST_COUNT:
-                note = f"A rate is a limit, and {symbol} stops at {levels[-1]:g}."
-                yield Caveat(label, f"{note} Confirm the verdict on a longer grid.")
-    for header in observed.unnamed:
-        yield from _along_unnamed(observed, design, rows, header)
+            role = Role.CONTEXT if symbol in constants else Role.DECIDING
+            yield from _along(observed, design, rows, symbol, role)
+    for header, values in observed.unnamed_values():
+        yield from _along_unnamed(observed, design, rows, header, values)
 
 
-def _along_unnamed(observed: Observed, design: Design, rows: Index, header: str) -> Evidence:
+def rate_claimed(claim: Claim, variable: str, toward_zero: bool | None, tolerance: float) -> Rate:
+    """If it is not known where the variable is headed, the rate has to hold both ways."""
+    return Rate(
+        variable=variable,
+        toward_zero=bool(toward_zero),
+        two_sided=len(one_sided(claim)) > 1 or toward_zero is None,
+        at_least=is_lower_bound(claim),
+        tolerance=tolerance,
+    )
+
+
+def _along_unnamed(
+    observed: Observed, design: Design, rows: Index, header: str, values: Array
+) -> Iterator[Outcome]:
     """The claim does not say whether its constant may depend on this column."""
-    values, symbol = observed.sheet.numbers(header), Symbol(header)
     if not (values > 0).all() or len(np.unique(values[rows])) < FEWEST_POINTS:
         return
-    labels = {name: each for name, each in design.labels.items() if name != header}
+    symbol = Symbol(header)
+    labels = {name: column for name, column in design.labels.items() if name != header}
     design = replace(design, variables={**design.variables, header: values[rows]}, labels=labels)
     observed = replace(observed, columns={**observed.columns, symbol: values})
-    for test in _along(observed, design, rows, symbol, role=Role.CONTEXT):
+    for test in _along(observed, design, rows, symbol, Role.CONTEXT):
         if isinstance(test, Trial):
             proviso = f"its constant may depend on {header}"
             test = replace(test, if_refuted=replace(test.if_refuted, proviso=proviso))
         yield test
 
 
+def _excuse(observed: Observed, rows: Index, symbol: Symbol) -> str | None:
+    """Why a rate that is worse than claimed on these rows need not be worse in the limit."""
+    statement, columns = observed.statement, observed.columns
+    for hidden in statement.up_to_logs:
+        if hidden in columns and np.ptp(columns[hidden][rows]):
+            return f"a hidden power of log {hidden} could explain that"
+    if symbol.is_integer and columns[symbol][rows].max() < LEAST_COUNT:
+        return f"a rate is a limit; extend the grid to {LEAST_COUNT}"
+    return None
+
+
 def _along(
-    observed: Observed, design: Design, rows: Index, symbol: Symbol, role: Role = Role.DECIDING
+    observed: Observed, design: Design, rows: Index, symbol: Symbol, role: Role
 ) -> list[Trial | Finding]:
     name, claim = symbol.name, observed.claim
     positive = design.variables[name] > 0
@@ -83,13 +104,7 @@ def _along(
         ]
     limit = observed.statement.limits.get(symbol)
     toward_zero = heads_for_zero(levels) if limit is None else limit == 0
-    rate = Rate(
-        variable=name,
-        toward_zero=bool(toward_zero),
-        two_sided=isinstance(claim, SameOrder | Equal) or toward_zero is None,
-        at_least=isinstance(claim, AtLeastOrder | AtLeast),
-        tolerance=observed.tolerance,
-    )
+    rate = rate_claimed(claim, name, toward_zero, observed.tolerance)
 
     def trial(part: Design, rows: Index, *, in_slices: bool) -> Trial | Finding:
         at = rows[part.row_at]
@@ -97,7 +112,9 @@ def _along(
         far = None if toward_zero is None else _eventual_exponent(observed, at, symbol, rate)
         grid = part.grid(name, in_slices=in_slices)
         test = grid_trial(grid, part.measured, bound, replace(rate, eventual_exponent=far))
-        if toward_zero is None and not isinstance(claim, SameOrder | Equal):
+        if reason := _excuse(observed, rows, symbol):
+            test = excused(test, reason)
+        if toward_zero is None and len(one_sided(claim)) == 1:
             remedy = f'limits = {{{name} = 0}} or {{{name} = "infinity"}}'
             test = excused(test, f"that matters only one way; say which, with {remedy}")
         return test
@@ -110,7 +127,8 @@ def _along(
     fixed = observed.setting(rows[used[0]], apart_from=name) if len(slices) == 1 else {}
     pooled = trial(design.where(used), rows[used], in_slices=in_slices)
     tests = [_described(pooled, title, role, fixed, outside)]
-    if isinstance(pooled, Trial) and role is Role.DECIDING and not design.is_scattered:
+    shows_its_constant = not (design.is_scattered or observed.is_path)
+    if isinstance(pooled, Trial) and role is Role.DECIDING and shows_its_constant:
         tests.append(_held_out(pooled.otherwise, rate, int(design.measured.repeats.min())))
     if in_slices and len(slices) > 1:
         chosen = slices[:: math.ceil(len(slices) / _MOST_SLICES)]
@@ -181,9 +199,8 @@ def _eventual_exponent(observed: Observed, at: Index, symbol: Symbol, rate: Rate
     near = x.min() / LOOK_AHEAD if rate.toward_zero else x.max() * LOOK_AHEAD
     bounds = []
     for value in (near, 2 * near):
-        columns = {each: values[at] for each, values in observed.columns.items()}
-        columns[symbol] = np.full(len(at), value)
-        columns = observed.with_definitions(columns)
+        if (columns := observed.moved(at, symbol, value)) is None:
+            return None
         bounds.append(observed.values(observed.claim.rhs, columns))
         if not (np.isfinite(bounds[-1]) & (bounds[-1] > 0)).all():
             return None

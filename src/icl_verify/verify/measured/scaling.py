@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from icl_verify.settings import TOLERANCE
-from icl_verify.verify.measured.estimates import Array, Estimate, jackknife, why_unusable
+from icl_verify.verify.measured.estimates import Array, Estimate, why_unusable
 from icl_verify.verify.measured.grid import Grid, Slopes
 from icl_verify.verify.measured.measurements import Measurements
 from icl_verify.verify.results.finding import Basis, Exponent, Finding, Mark, Point, Verdict
@@ -63,17 +63,16 @@ def rate_trial(x: ArrayLike, samples: ArrayLike, bound: ArrayLike, rate: Rate) -
     grid, measured, bounds = (np.asarray(each, float) for each in (x, samples, bound))
     if len(set(grid)) < len(grid) or (grid <= 0).any():
         raise ValueError("A grid needs distinct, positive values.")
-    problem = _why_no_grid(grid, bounds) or why_unusable(measured, needs_logarithm=True)
-    if problem:
+    if problem := _why_no_grid(grid, bounds) or why_unusable(measured, needs_logarithm=True):
         return rate.finding(Verdict.INCONCLUSIVE, problem)
-    if (bounds <= 0).any() and not rate.at_least:
-        return _bound_not_positive(measured[:, bounds <= 0], rate)
     return grid_trial(Grid(grid), Measurements.of_grid(measured), bounds, rate)
 
 
 def grid_trial(grid: Grid, measured: Measurements, bound: Array, rate: Rate) -> Trial | Finding:
     """The same for any design. `bound` has a value for each point."""
     problem = _why_no_grid(grid.levels, bound) or why_no_slope(grid, measured, rate.variable)
+    if not problem and (bound <= 0).all() and not rate.at_least:
+        return _bound_not_positive(measured, rate)
     if not problem and (bound <= 0).any():
         problem = "a bound of 0 or less has no rate; narrow the grid"
     if problem:
@@ -201,9 +200,12 @@ def why_no_slope(grid: Grid, measured: Measurements, variable: str) -> str | Non
     return None
 
 
-def _bound_not_positive(measured: Array, rate: Rate) -> Trial:
+def _bound_not_positive(measured: Measurements, rate: Rate) -> Trial:
     """No constant lifts a bound of 0 above a positive measurement."""
-    size = jackknife(lambda means: means.mean(-1), measured / measured.mean(0))
+    error = float(np.mean(measured.standard_errors / measured.means))
+    size = Estimate(
+        1, error if measured.units >= FEWEST_REPEATS else math.inf, max(measured.units - 1, 1)
+    )
     detail = "the bound is 0 or less where the measurement is positive"
     return Trial(
         size.p_above(0),

@@ -1,21 +1,19 @@
 """Tests a claim with no hidden constant on data: on average, or with a stated probability."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 from scipy.special import stdtr
 
 from icl_verify.theory.claims import AtLeast, Equal
-from icl_verify.verify.check import Evidence
 from icl_verify.verify.measured.estimates import Array, Estimate
-from icl_verify.verify.measured.measurements import Index, number_of, one_of_each
+from icl_verify.verify.measured.measurements import Index, Mask, number_of, one_of_each
+from icl_verify.verify.measured.observed import Observed, in_words
 from icl_verify.verify.measured.tails import count_trial
 from icl_verify.verify.numeric.arithmetic import RELATIONS
 from icl_verify.verify.results.finding import Basis, Effect, Finding, Method, Verdict, Witness
-from icl_verify.verify.results.rules import ERROR_BUDGET, FEWEST_REPEATS, Trial
-from icl_verify.verify.sources.observed import Observed, in_words
-from icl_verify.verify.sources.sheet import Mask
+from icl_verify.verify.results.rules import ERROR_BUDGET, FEWEST_REPEATS, Outcome, Trial
 
 _ROUNDING = 1e-9
 _MOST_LISTED = 8
@@ -38,10 +36,10 @@ def _broken(observed: Observed, rows: Index) -> Mask:
     return excess > _ROUNDING * np.abs(rhs)
 
 
-def mean_tests(observed: Observed, rows: Index) -> Evidence:
+def mean_tests(observed: Observed, rows: Index) -> Iterator[Outcome]:
     """Where a setting was repeated the claim is about the mean. Elsewhere it is about the row."""
     lhs, rhs, excess = _excess(observed, rows)
-    broken, design = _broken(observed, rows), observed.design(np.zeros(len(observed.sheet.rows)))
+    broken, design = _broken(observed, rows), observed.design(np.zeros(len(observed.row_numbers)))
     design = replace(design.where(rows), values=excess)
     found = Finding(name="every row", verdict=Verdict.PASS, basis=Basis.MEASURED)
     if isinstance(observed.claim, Equal):
@@ -57,7 +55,7 @@ def mean_tests(observed: Observed, rows: Index) -> Evidence:
     count = f"{broken.sum():,} of {len(rows):,} rows break it"
     if (alone := broken & (np.bincount(design.point)[design.point] == 1)).any():
         first = int(np.argmax(alone))
-        row, number = rows[first], int(observed.sheet.rows[rows[first]])
+        row, number = rows[first], int(observed.row_numbers[rows[first]])
         values = {each.name: float(x[row]) for each, x in observed.columns.items()}
         yield replace(
             found,
@@ -90,7 +88,7 @@ def mean_tests(observed: Observed, rows: Index) -> Evidence:
         evidence=Effect(estimate=mean.value, interval=mean.interval, scale="difference"),
     )
     if p_above[worst] >= 1 - ERROR_BUDGET:
-        proviso = f"it is about the mean ({count}, such as row {observed.sheet.rows[rows[first]]})"
+        proviso = f"it is about the mean ({count}, such as row {observed.row_numbers[rows[first]]})"
         otherwise = replace(found, proviso=None if is_equal else proviso)
     else:
         detail = f"{found.detail}, within its noise; use more seeds, or state a probability"
@@ -101,7 +99,7 @@ def mean_tests(observed: Observed, rows: Index) -> Evidence:
 
 def count_tests(observed: Observed, rows: Index, allowed: Array, seed: int) -> list[Trial]:
     """How often the rows break the claim at each setting. `allowed` has a value for each row."""
-    design = observed.design(np.zeros(len(observed.sheet.rows))).where(rows)
+    design = observed.design(np.zeros(len(observed.row_numbers))).where(rows)
     is_pooled = design.is_scattered or len(design.row_at) > _MOST_POINTS
     point = np.zeros(len(rows), np.intp) if is_pooled else design.point
     drawn = np.arange(len(rows))
@@ -117,7 +115,7 @@ def count_tests(observed: Observed, rows: Index, allowed: Array, seed: int) -> l
         "" if is_pooled else in_words(observed.setting(row)) for row in rows[one_of_each(point)]
     ]
     trials = [
-        count_trial(name or "all rows", int(failed), int(count), float(total / count))
+        count_trial(name or observed.title, int(failed), int(count), float(total / count))
         for name, failed, count, total in zip(names, failures, draws, chance, strict=True)
     ]
     return trials if len(trials) <= _MOST_LISTED else [_worst_of(trials)]

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable, Mapping
-from functools import reduce
+from functools import cache, reduce
 from typing import Any
 
 import numpy as np
@@ -94,6 +94,21 @@ def approximate(expression: Expr, columns: Mapping[Symbol, Any]) -> Floats:
 
     with np.errstate(all="ignore"):
         return np.asarray(walk(expression))
+
+
+def numerically(expression: Expr, columns: Mapping[Symbol, Any]) -> Floats:
+    """The same for any expression. What has no fast rule is left to SymPy, a point at a time."""
+    try:
+        return approximate(expression, columns)
+    except NotImplementedError:
+        symbols = list(expression.free_symbols)
+
+    @cache
+    def value_at(*point: float) -> float:
+        value = expression.subs(zip(symbols, map(Rational, point), strict=True)).evalf(30)
+        return float(value) if value.is_extended_real and value.is_number else np.nan
+
+    return np.asarray(np.vectorize(value_at, [float])(*(columns[symbol] for symbol in symbols)))
 
 
 def _rule(node: Expr) -> tuple[Callable[..., Any], Callable[..., Any]]:

@@ -11,6 +11,7 @@ from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
+from icl_verify.files import printable
 from icl_verify.verify.render.parts import table
 
 _Rows = Sequence[Mapping[str, Any]]
@@ -42,19 +43,27 @@ def render_rows(rows: _Rows, settings: Sequence[str]) -> Group:
     return Group(grid, Text(f"{averaged}Settings: {fixed}", style="dim"))
 
 
-def render_stored(rows: _Rows) -> Table:
-    """One line for each kind of stored run."""
-    names = ("model", "width", "steps", "encoding", "eps", "device")
-    groups: dict[tuple[Any, ...], list[Mapping[str, Any]]] = {}
-    for row in rows:
-        groups.setdefault(tuple(row.get(name, "") for name in names), []).append(row)
-    grid = table(*names, "t", "results>", "minutes>")
-    for key, group in groups.items():
-        lengths = sorted({row["t"] for row in group})
-        span = f"{lengths[0]} to {lengths[-1]}" if lengths[1:] else lengths[0]
-        minutes = f"{sum(row['seconds'] for row in group) / 60:.1f}"
-        grid.add_row(*(Text(_plain(each)) for each in (*key, span, len(group), minutes)))
+def render_stored(entries: Sequence[tuple[Mapping[str, Any], Mapping[str, Any]]]) -> Table:
+    """One line for each kind of experiment. An entry is its settings, and how it was made."""
+    groups: dict[tuple[str, str], list[tuple[Mapping[str, Any], float]]] = {}
+    for run, made in entries:
+        kind = made.get("experiment", "Run"), run.get("device", "")
+        groups.setdefault(kind, []).append((run, made.get("seconds", 0)))
+    grid = table("experiment", "device", "results>", "minutes>", "settings")
+    for kind, group in sorted(groups.items()):
+        runs, seconds = zip(*group, strict=True)
+        names = [name for name in runs[0] if name not in ("device", "revision") and "." not in name]
+        spans = ", ".join(f"{name}={_span([run.get(name) for run in runs])}" for name in names)
+        cells = (*kind, len(runs), f"{sum(seconds) / 60:.1f}", spans)
+        grid.add_row(*(Text(printable(str(cell))) for cell in cells))
     return grid
+
+
+def _span(values: Sequence[Any]) -> str:
+    words = list(dict.fromkeys(map(_plain, values)))
+    if len(words) > 2 and all(isinstance(value, int | float) for value in values):
+        return f"{_plain(min(values))}..{_plain(max(values))}"
+    return "|".join(words)
 
 
 def _plain(value: Any) -> str:

@@ -109,6 +109,7 @@ class ProofStep:
 class Finding:
     """The outcome of one test.
 
+    part        the conclusion that it tests, by name; None if it is about something else
     subject     what was tested, worded to fit in a sentence
     detail      what was found, as a clause; if inconclusive, also what would settle it
     hypothesis  set where the finding asks whether the real model meets that hypothesis
@@ -120,6 +121,7 @@ class Finding:
     verdict: Verdict | None  # None for an exponent that was fitted with nothing claimed
     basis: Basis
     role: Role = Role.DECIDING
+    part: str | None = None
     subject: str = ""
     detail: str = ""
     marks: tuple[Mark, ...] = ()
@@ -173,7 +175,8 @@ class Provenance:
     preset: str
     device: str
     seconds: float
-    settings: Mapping[str, str]
+    settings: Mapping[str, str]  # those that had an effect
+    unused: Mapping[str, str] = field(default_factory=dict)  # those that had none
     command: str = ""  # that repeats it, if there is one
 
 

@@ -4,7 +4,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from icl_verify.settings import Schema
 from icl_verify.verify.results.finding import Finding
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """One table or figure of a paper. `function` runs it, and `defaults` are its settings."""
+
+    title: str
+    function: Any
+    models: tuple[str, ...]
+    schema: Schema
+    defaults: Mapping[str, Sequence[Any]]
 
 
 class Measured(NamedTuple):

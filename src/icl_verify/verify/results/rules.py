@@ -1,11 +1,10 @@
 """How tests become findings, and findings a verdict. These rules are written nowhere else."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from icl_verify.errors import InputError
-from icl_verify.verify.results.finding import Basis, Finding, Mark, Role, Verdict
+from icl_verify.verify.results.finding import Basis, Caveat, Finding, Mark, Method, Role, Verdict
 
 # Decisions use one-sided 99.5% bounds, and the failures of one report share this budget.
 ERROR_BUDGET = 0.005
@@ -22,14 +21,13 @@ class Trial:
     otherwise: Finding
 
 
-def grid_of(name: str, values: Sequence[Any]) -> tuple[Any, ...]:
-    """A setting's values, if a rate can be fitted over them."""
-    if len(values) < FEWEST_POINTS or min(values) <= 0:
-        raise InputError(
-            f"Give {name} one value to hold it at, "
-            f"or at least {FEWEST_POINTS} positive values to sweep it over."
-        )
-    return tuple(sorted(values))
+Outcome = Finding | Trial | Caveat | Method
+
+
+def doubt(detail: str, **fields: Any) -> Finding:
+    """A finding that settles nothing. `detail` says why, and what would."""
+    fields = {"name": ""} | fields
+    return Finding(verdict=Verdict.INCONCLUSIVE, basis=Basis.MEASURED, detail=detail, **fields)
 
 
 def settle(tests: Sequence[Finding | Trial]) -> tuple[Finding, ...]:
@@ -51,14 +49,16 @@ def settle(tests: Sequence[Finding | Trial]) -> tuple[Finding, ...]:
 
 def _without_unbacked_passes(findings: list[Finding]) -> tuple[Finding, ...]:
     """A lower estimate can refute an upper bound, but passes only beside an exact measurement."""
-    backed = any(
-        each.role is Role.DECIDING and Mark.LOWER_ESTIMATE not in each.marks for each in findings
-    )
+    backed = {
+        finding.part
+        for finding in findings
+        if finding.role is Role.DECIDING and Mark.LOWER_ESTIMATE not in finding.marks
+    }
 
     def limited(finding: Finding) -> Finding:
         if finding.verdict is not Verdict.PASS or Mark.LOWER_ESTIMATE not in finding.marks:
             return finding
-        if backed and finding.role is Role.DECIDING:
+        if finding.part in backed and finding.role is Role.DECIDING:
             return finding
         return replace(
             finding,
@@ -106,6 +106,14 @@ def amend(test: Finding | Trial, change: Callable[[Finding], Finding]) -> Findin
     if isinstance(test, Finding):
         return change(test)
     return Trial(test.p_value, change(test.if_refuted), change(test.otherwise))
+
+
+def amend_all(
+    outcomes: Iterable[Outcome], change: Callable[[Finding], Finding]
+) -> Iterator[Outcome]:
+    """The same for each test among `outcomes`. Notes stay as they are."""
+    for outcome in outcomes:
+        yield amend(outcome, change) if isinstance(outcome, Finding | Trial) else outcome
 
 
 def tagged(test: Finding | Trial, **fields: Any) -> Finding | Trial:

@@ -44,9 +44,9 @@ def load_module(path: Path) -> tuple[list[Statement], dict[str, Check]]:
         raise InputError(f"Cannot read {str(path)!r}: there is no such file. Check the path.")
     spec = importlib.util.spec_from_file_location(f"_icl_verify_own_{path.stem}", path.resolve())
     assert spec
-    assert spec.loader
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
+    # Not through cached bytecode, which can outlive a quick edit.
+    exec(compile(path.read_bytes(), str(path.resolve()), "exec"), vars(module))
     given = getattr(module, "CHECKS", {})
     if not (isinstance(given, Mapping) and all(map(callable, given.values()))):
         raise InputError(f"In {path.name}, CHECKS must map each statement to a function.")
@@ -56,7 +56,7 @@ def load_module(path: Path) -> tuple[list[Statement], dict[str, Check]]:
     listed = list(getattr(module, "STATEMENTS", own))
     if not (listed and all(isinstance(each, Statement) for each in listed)):
         raise InputError(f"{path.name} defines no Statement. See examples/least_squares.py.")
-    checks = {str(getattr(key, "label", key)): check for key, check in given.items()}
+    checks = {str(getattr(key, "full_label", key)): check for key, check in given.items()}
     if len(checks) < len(given):
         raise InputError(f"In {path.name}, two statements in CHECKS share a label. Rename one.")
     for each in listed:

@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from icl_verify.errors import InputError
 from icl_verify.files import printable
 from icl_verify.theory.letters import spelled
+from icl_verify.verify.measured.design import Design
 from icl_verify.verify.measured.estimates import Array
-from icl_verify.verify.measured.measurements import Index, number_of
+from icl_verify.verify.measured.measurements import Index, Mask, number_of
+from icl_verify.verify.results.rules import FEWEST_REPEATS
 from icl_verify.verify.sources import numerals
-
-Mask = NDArray[np.bool_]
 
 DEFAULT_UNIT = "seed"
 NO_UNIT = "none"
@@ -149,3 +149,17 @@ class Sheet:
 
 
 _COMMAS = "Commas are read as decimal marks."
+
+
+def describe_repeats(design: Design, unit: str | None) -> str:
+    """Where the uncertainty comes from."""
+    if unit is not None:
+        count = design.measured.units
+        text = f"The column {unit} has {count:,} independent repeat{'s' * (count > 1)}."
+        remedy = f' If its rows are independent too, set the unit to "{NO_UNIT}".'
+        return text + remedy * (
+            count < FEWEST_REPEATS or len(design.measured.unit) < len(design.values)
+        )
+    if design.is_scattered:
+        return "No setting is repeated, so the noise is the scatter about the fit, row by row."
+    return "There is no column of seeds, so the rows are taken as independent."

@@ -6,7 +6,8 @@ import torch
 
 from icl_verify.simulate.common.prompts import draw_prompts
 from icl_verify.simulate.common.randomness import streams
-from icl_verify.simulate.execution.runner import Result, Runner, collect
+from icl_verify.simulate.execution.experiment import Result, collect
+from icl_verify.simulate.execution.runner import Runner
 from icl_verify.simulate.papers.he_xing.gap import risk
 from icl_verify.simulate.papers.he_xing.models.low_rank import compress
 from icl_verify.simulate.papers.he_xing.models.one_layer import Transformer, initialise
@@ -23,6 +24,8 @@ class Centre:
 
     Results: its weights by name, and `val_loss`.
     """
+
+    stored = True
 
     d: int = 5
     t: int = 32

@@ -8,7 +8,8 @@ from torch import Tensor
 from icl_verify.simulate.common.attack import Predictor, attack
 from icl_verify.simulate.common.prompts import Prompts, draw_prompts
 from icl_verify.simulate.common.randomness import normal, streams
-from icl_verify.simulate.execution.runner import Result, Runner, batches, collect
+from icl_verify.simulate.execution.experiment import Result, batches, collect
+from icl_verify.simulate.execution.runner import Runner
 from icl_verify.simulate.papers.he_xing.effective_weight import effective_weight
 from icl_verify.simulate.papers.he_xing.models.low_rank import compress
 from icl_verify.simulate.papers.he_xing.models.one_layer import initialise
@@ -45,6 +46,8 @@ class TrainedGap:
     `zero_loss`, (seeds,), is the validation loss of predicting 0, and `effective_weight`,
     (seeds, contexts, d), is Eq. 12 on a few fresh contexts. Encodings share data and weights.
     """
+
+    stored = True
 
     t: int
     encoding: Encoding

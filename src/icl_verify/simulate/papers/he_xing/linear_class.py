@@ -14,7 +14,8 @@ from icl_verify.simulate.common.ascent import ascend
 from icl_verify.simulate.common.attack import direction
 from icl_verify.simulate.common.randomness import Design, isotropic, normal, signs, streams
 from icl_verify.simulate.common.spectra import after_worst_attack, singular_values
-from icl_verify.simulate.execution.runner import Result, Runner, batches, collect
+from icl_verify.simulate.execution.experiment import Result, batches, collect
+from icl_verify.simulate.execution.runner import Runner
 
 _ASCENT_STARTS = 4
 _ASCENT_STEPS = 20
@@ -70,6 +71,8 @@ class LinearComplexity:
     The loss class also gives, for each context, the `function` complexity, and upper bounds on the
     `output`, the `label` and the `lipschitz` constant in x.
     """
+
+    stored = True
 
     m: int
     t: int

@@ -1,6 +1,7 @@
 """How a trained transformer's effective weight and attention respond to small changes."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -9,10 +10,12 @@ from torch.nn.functional import softplus
 from icl_verify.simulate.common.attack import attack, direction
 from icl_verify.simulate.common.prompts import draw_prompts
 from icl_verify.simulate.common.randomness import normal, streams
-from icl_verify.simulate.execution.runner import Result, Runner, batches, collect
+from icl_verify.simulate.execution.experiment import Result, batches, collect
+from icl_verify.simulate.execution.runner import Runner
 from icl_verify.simulate.papers.he_xing.centre import Centre
 from icl_verify.simulate.papers.he_xing.effective_weight import effective_weight
 from icl_verify.simulate.papers.he_xing.models.low_rank import compress
+from icl_verify.simulate.papers.he_xing.models.one_layer import textbook_forward
 from icl_verify.simulate.papers.he_xing.training import mean_squared_error
 
 _QUERIES_PER_DIMENSION = 64
@@ -21,6 +24,8 @@ _QUERIES_PER_DIMENSION = 64
 @dataclass(frozen=True, kw_only=True)
 class NeededTolerance:
     """Result per context: `tolerance`, the squared error |X w_eff - y|^2 on its own examples."""
+
+    stored = True
 
     centre: Centre
     t: int
@@ -49,6 +54,8 @@ class RightInverse:
 
     Result per seed: `distance`, how far (W_in, W_QK) had to move. NaN if Newton's method failed.
     """
+
+    stored = True
 
     centre: Centre
     shift: float
@@ -88,6 +95,8 @@ class TunedAttention:
     smoothed, since on m prompts its kinks would add noise of order sqrt(deviation/m).
     """
 
+    stored = True
+
     centre: Centre
     deviation: float
     m: int = 128
@@ -119,3 +128,38 @@ class TunedAttention:
             loss = mean_squared_error(predictions, targets).sum() + change.square().sum() / 2
             change = change.detach() - 0.3 * torch.autograd.grad(loss, change)[0]
         return collect([{"attention": model.query + change}])
+
+
+@dataclass(frozen=True, kw_only=True)
+class UnseenChange:
+    """Adds `size` n n' to W_QK, for the unit vector n along `along`, and then a random matrix.
+
+    Result: `shifts`, how far the effective weight on an attacked context moves under each.
+    """
+
+    centre: Centre
+    along: tuple[float, ...]
+    size: float
+    eps: float
+    queries: int = 256
+
+    def run(self, runner: Runner) -> Result:
+        centre, model, precise = (
+            self.centre,
+            self.centre.model(runner),
+            (runner.device, torch.float64),
+        )
+        generators = streams([0], centre.seed, "inverse Lipschitz")
+        prompt = draw_prompts(generators, m=1, t=centre.t, d=centre.d).to(*precise)
+        context = attack(compress(model, centre.t), prompt, self.eps)[:, 0, :-1]
+        queries = normal(generators, self.queries, centre.d).to(*precise)
+        random = normal(generators, centre.width, centre.width).to(*precise)
+        unit = direction(queries.new_tensor(self.along), (-1,))
+
+        def weight(added: Tensor | float) -> Tensor:
+            moved = replace(model, query=model.query + added)
+            return effective_weight(partial(textbook_forward, moved), context, queries)
+
+        changes = (torch.outer(unit, unit), random / random.norm())
+        shifts = [(weight(self.size * change) - weight(0)).norm() for change in changes]
+        return collect([{"shifts": torch.stack(shifts)}])

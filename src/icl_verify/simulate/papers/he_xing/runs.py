@@ -1,27 +1,22 @@
 """One training run of He & Xing's experiment, measured clean or under attack."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import torch
 
 from icl_verify.simulate.common.prompts import Prompts, as_prompts
 from icl_verify.simulate.common.randomness import normal, streams
-from icl_verify.simulate.execution.runner import memory_errors
-from icl_verify.simulate.execution.store import Description, Entry
+from icl_verify.simulate.execution.runner import Runner
 from icl_verify.simulate.papers.he_xing.gap import risk
 from icl_verify.simulate.papers.he_xing.models import block, one_layer
 from icl_verify.simulate.papers.he_xing.models.weights import Encoding
 from icl_verify.simulate.papers.he_xing.training import Model, Trainer, predictor
-from icl_verify.version import __version__
 
 ModelName = Literal["block", "theorem"]
 
-# Raise this when a change to the code alters a run's result, so that stored ones are not reused.
-REVISION = 1
 _TIMED_STEPS = 3
 
 
@@ -32,6 +27,8 @@ class Run:
     data     each repeat draws its own prompts, or all share one draw, as the authors' seeds do
     threads  they change the rounding, which training amplifies, so they belong to the run
     """
+
+    stored = True
 
     model: ModelName
     encoding: Encoding
@@ -48,20 +45,10 @@ class Run:
     seed: int = 0
     repeat: int = 0
     threads: int = 1
-    device: str = "cpu"
 
     @property
-    def description(self) -> Description:
-        numbers = {"eps": float(self.eps), "rate": float(self.rate)}
-        return asdict(self) | numbers | {"revision": REVISION}
-
-    @classmethod
-    def described_by(cls, description: Mapping[str, Any]) -> "Run":
-        return cls(**{name: value for name, value in description.items() if name != "revision"})
-
-    @property
-    def training(self) -> "Run":
-        """Runs that are equal in this train the same model."""
+    def shared_work(self) -> "Run":
+        """Runs that differ only in eps train the same model."""
         return replace(self, eps=0.0)
 
     def prompts(self, purpose: Literal["training", "validation"]) -> Prompts:
@@ -73,73 +60,59 @@ class Run:
         points = [normal(generators, self.d, 1, count) for _ in range(self.t)]
         # A validation prompt has one query at every length. In training, the last point is it.
         ordered = points if purpose == "training" else [*points[1:], points[0]]
-        return as_prompts(task, torch.cat(ordered, 2)).to(torch.device(self.device))
+        return as_prompts(task, torch.cat(ordered, 2))
 
     def start(self) -> Model:
         generators = streams([self.repeat], self.seed, "reproduction", self.model)
         initialise = block.initialise if self.model == "block" else one_layer.initialise
-        model = initialise(
+        return initialise(
             generators, d=self.d, t=self.t - 1, width=self.width, encoding=self.encoding
         )
-        return model.to(torch.device(self.device))
 
+    def run(self, runner: Runner) -> dict[str, Any]:
+        return self.run_together([self], runner)[0]
 
-@contextmanager
-def _conditions(run: Run) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(run.threads)
-    try:
-        with memory_errors("a training run"):
-            yield
-    finally:
-        torch.set_num_threads(before)
-
-
-def perform(runs: Sequence[Run]) -> list[Entry]:
-    """Trains once, for runs that differ only in eps.
-
-    `val_loss` is after the attack. `gap` subtracts the clean `train_loss`, as the authors do.
-    """
-    run, began = runs[0], time.perf_counter()
-    with _conditions(run):
-        training, validation = run.prompts("training"), run.prompts("validation")
-        trainer = Trainer(run.start())
-        for _ in range(run.steps):
-            trainer.step(training, run.rate)
-        predict, entries = predictor(trainer.model, run.t - 1), []
+    def run_together(self, runs: Sequence["Run"], runner: Runner) -> list[dict[str, Any]]:
+        """`val_loss` is after the attack. `gap` subtracts the clean `train_loss`, as theirs."""
+        training = self.prompts("training").to(runner.device)
+        validation = self.prompts("validation").to(runner.device)
+        trainer = Trainer(self.start().to(runner.device))
+        for _ in range(self.steps):
+            trainer.step(training, self.rate)
+        predict = predictor(trainer.model, self.t - 1)
 
         def loss(prompts: Prompts, eps: float) -> float:
-            sizes = {"attack_steps": run.attack_steps, "hidden": 4 * run.width}
+            sizes = {"attack_steps": self.attack_steps, "hidden": 4 * self.width}
             return float(risk(predict, prompts, eps, **sizes))
 
         train_loss = loss(training, 0)
-        for each in runs:
-            val_loss = loss(validation, each.eps)
-            result = {
+        return [
+            {
                 "train_loss": train_loss,
-                "attacked_train_loss": loss(training, each.eps),
-                "val_loss": val_loss,
+                "attacked_train_loss": loss(training, run.eps),
+                "val_loss": (val_loss := loss(validation, run.eps)),
                 "gap": val_loss - train_loss,
                 "zero_loss": float(validation.targets.square().mean()),
             }
-            seconds, began = time.perf_counter() - began, time.perf_counter()
-            versions = {"version": __version__, "torch": str(torch.__version__)}
-            entries.append(Entry(each.description, result, {"seconds": seconds, **versions}))
-    return entries
+            for run in runs
+        ]
 
+    def forecast(self, groups: Sequence[Sequence["Run"]], runner: Runner) -> tuple[str, float]:
+        words = f"Training {len(groups)} models of width {self.width} for {self.steps:,} steps"
+        return words, self.seconds_per_step(runner) * sum(map(_cost_in_steps, groups))
 
-def seconds_per_step(run: Run) -> float:
-    with _conditions(run):
-        trainer, prompts, times = Trainer(run.start()), run.prompts("training"), []
+    def seconds_per_step(self, runner: Runner) -> float:
+        trainer = Trainer(self.start().to(runner.device))
+        prompts, times = self.prompts("training").to(runner.device), []
         for _ in range(1 + _TIMED_STEPS):
             began = time.perf_counter()
-            float(trainer.step(prompts, run.rate))  # reading the loss waits for a GPU
+            float(trainer.step(prompts, self.rate))  # reading the loss waits for a GPU
             times.append(time.perf_counter() - began)
-    return min(times)
+        return min(times)
 
 
-def cost_in_steps(runs: Sequence[Run]) -> float:
+def _cost_in_steps(runs: Sequence[Run]) -> float:
     """Roughly. A step of the attack needs no weight's gradient, so it is half a training step."""
-    run = runs[0]
-    attacks = sum(each.eps > 0 for each in runs) * run.attack_steps / 2
-    return run.steps + (attacks + len(runs) / 4) * (run.validation + run.m) / run.m
+    first = runs[0]
+    attacks = sum(run.eps > 0 for run in runs) * first.attack_steps / 2
+    return first.steps + (attacks + len(runs) / 4) * (first.validation + first.m) / first.m

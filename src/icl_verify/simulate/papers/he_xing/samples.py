@@ -7,7 +7,8 @@ import torch
 from icl_verify.simulate.common.attack import direction
 from icl_verify.simulate.common.prompts import draw_prompts
 from icl_verify.simulate.common.randomness import Design, isotropic, normal, streams
-from icl_verify.simulate.execution.runner import Result, Runner, collect
+from icl_verify.simulate.execution.experiment import Result, collect
+from icl_verify.simulate.execution.runner import Runner
 
 
 @dataclass(frozen=True, kw_only=True)

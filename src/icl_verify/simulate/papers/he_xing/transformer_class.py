@@ -10,7 +10,8 @@ from icl_verify.simulate.common.ascent import ascend
 from icl_verify.simulate.common.attack import attack
 from icl_verify.simulate.common.prompts import draw_prompts
 from icl_verify.simulate.common.randomness import signs, streams
-from icl_verify.simulate.execution.runner import Result, Runner, batches, collect
+from icl_verify.simulate.execution.experiment import Result, batches, collect
+from icl_verify.simulate.execution.runner import Runner
 from icl_verify.simulate.papers.he_xing.centre import Centre
 from icl_verify.simulate.papers.he_xing.models.low_rank import compress
 from icl_verify.simulate.papers.he_xing.models.one_layer import Transformer
@@ -28,6 +29,8 @@ class TransformerComplexity:
     radii, `of` or eps share their prompts and signs. `of="rotation"` is the class of differences
     that rotary encoding makes to a model's output.
     """
+
+    stored = True
 
     centre: Centre
     m: int

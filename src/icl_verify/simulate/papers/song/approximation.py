@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 
 from icl_verify.simulate.common.randomness import normal, stream
-from icl_verify.simulate.execution.runner import Result, Runner, collect
+from icl_verify.simulate.execution.experiment import Result, collect
+from icl_verify.simulate.execution.runner import Runner
 from icl_verify.simulate.papers.song.hermite import basis
 from icl_verify.simulate.papers.song.holdout import Holdout
 from icl_verify.simulate.papers.song.model import Transformer
@@ -39,6 +40,8 @@ class Construction:
     leak           the mean over a prompt of label times that fit's error
     excess         |prediction - y| - tau of the transformer with that Gamma
     """
+
+    stored = True
 
     family: Family
     m: int

@@ -10,7 +10,8 @@ import torch
 from torch import Tensor
 
 from icl_verify.simulate.common.randomness import normal, signs, stream
-from icl_verify.simulate.execution.runner import Result, Runner
+from icl_verify.simulate.execution.experiment import Result
+from icl_verify.simulate.execution.runner import Runner
 from icl_verify.simulate.papers.song.holdout import Holdout
 from icl_verify.simulate.papers.song.tasks import Prompts
 
@@ -62,7 +63,9 @@ def two_layer(prompts: Prompts, length: int, generator: torch.Generator) -> Tens
 
 @dataclass(frozen=True, kw_only=True)
 class Baseline:
-    """One learner on the first `groups` groups of an holdout, cut to one length."""
+    """One learner on the first `groups` groups of a holdout, cut to one length."""
+
+    stored = True
 
     learner: Literal["kernel", "two-layer"]
     holdout: Holdout

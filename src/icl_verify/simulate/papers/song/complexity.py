@@ -10,7 +10,8 @@ from torch import Tensor
 from icl_verify.simulate.common.ascent import ascend
 from icl_verify.simulate.common.attack import direction
 from icl_verify.simulate.common.randomness import normal, signs, stream, streams
-from icl_verify.simulate.execution.runner import Result, Runner, collect
+from icl_verify.simulate.execution.experiment import Result, collect
+from icl_verify.simulate.execution.runner import Runner
 from icl_verify.simulate.papers.song.tasks import Family
 
 _STARTS, _STEPS = 4, 24
@@ -53,6 +54,8 @@ def _supremum(examples: Sequence[Tensor], flips: Tensor, seed: int) -> Tensor:
 class PairComplexity:
     """A lower estimate, on T prompts of one example each."""
 
+    stored = True
+
     family: Family
     T: int
     patterns: int = 4
@@ -76,6 +79,8 @@ class EnumeratedPairs:
     linear        the exact average of <w, x> + b, plus that of <w', x'> + b'
     inside, outside  the largest norms of an input, in and off the subspace
     """
+
+    stored = True
 
     family: Family
     T: int

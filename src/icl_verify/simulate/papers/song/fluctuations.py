@@ -7,7 +7,8 @@ from torch import Tensor
 
 from icl_verify.simulate.common.attack import direction
 from icl_verify.simulate.common.randomness import normal, stream
-from icl_verify.simulate.execution.runner import Result, Runner, collect
+from icl_verify.simulate.execution.experiment import Result, collect
+from icl_verify.simulate.execution.runner import Runner
 from icl_verify.simulate.papers.song import stage_one
 from icl_verify.simulate.papers.song.hermite import basis
 from icl_verify.simulate.papers.song.ideal import true_coordinates
@@ -21,6 +22,8 @@ class SampledGradient:
     remainder      its root mean square distance from the main term, within the subspace
     query_outside  the norm of its part through the query, off the subspace
     """
+
+    stored = True
 
     family: Family
     T: int
@@ -53,6 +56,8 @@ class SampledGradient:
 @dataclass(frozen=True, kw_only=True)
 class Correlations:
     """|mean of y g(x) over N examples - its expectation|: (seeds, prompts, basis functions g)."""
+
+    stored = True
 
     family: Family
     N: int

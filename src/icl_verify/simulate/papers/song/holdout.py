@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from icl_verify.simulate.execution.runner import Result
+from icl_verify.simulate.execution.experiment import Result
 from icl_verify.simulate.papers.song.tasks import Family, Prompts
 
 _TASKS, _QUERIES = 8, 16

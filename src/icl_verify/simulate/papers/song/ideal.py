@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from icl_verify.simulate.execution.runner import Result, Runner, batches, collect
+from icl_verify.simulate.execution.experiment import Result, batches, collect
+from icl_verify.simulate.execution.runner import Runner
 from icl_verify.simulate.papers.song.hermite import basis, powers
 from icl_verify.simulate.papers.song.holdout import Holdout
 from icl_verify.simulate.papers.song.tasks import Family, Prompts
@@ -24,6 +25,8 @@ def true_coordinates(prompts: Prompts, family: Family) -> Tensor:
 @dataclass(frozen=True, kw_only=True)
 class IdealAttention:
     """Estimates each coordinate of the task by its mean over the prompt."""
+
+    stored = True
 
     holdout: Holdout
 
@@ -43,6 +46,8 @@ class IdealError:
 
     Rare large inputs make most of it, so inputs are drawn wider, and weighted back.
     """
+
+    stored = True
 
     family: Family
     draws: int = 4096

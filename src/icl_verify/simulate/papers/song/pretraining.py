@@ -1,21 +1,21 @@
-"""Pretrains the transformer in two stages, and examines it."""
+"""Pretrains the transformer in two stages, and tests it."""
 
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal
 
 import torch
 from torch import Tensor
 
 from icl_verify.errors import InputError
 from icl_verify.simulate.common.randomness import stream, uniform
-from icl_verify.simulate.execution.runner import Result, Runner
+from icl_verify.simulate.execution.experiment import Result
+from icl_verify.simulate.execution.runner import Runner
 from icl_verify.simulate.papers.song import stage_one
 from icl_verify.simulate.papers.song.holdout import Holdout
 from icl_verify.simulate.papers.song.model import Embedding, Transformer
 from icl_verify.simulate.papers.song.stage_two import fit_gamma
 
 StageOne = Literal["population", "sampled", "none"]
-STAGE_ONES: tuple[StageOne, ...] = get_args(StageOne)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +28,8 @@ class Pretraining:
                more, every task has its own
     ridge      the penalty on Gamma is this over T2
     """
+
+    stored = True
 
     holdout: Holdout
     m: int = 128

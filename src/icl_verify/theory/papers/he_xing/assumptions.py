@@ -56,15 +56,13 @@ BOUNDED_ENCODING_EFFECT = Statement(
 )
 
 # Eq. 13 on a clean context, where it is a hypothesis of Lemma 4.3; Eq. 22 on an attacked one.
-inverse_lipschitz = AtMost(parameter_distance, L_G * weight_distance)
-
 ROBUST_INVERSE_LIPSCHITZ = Statement(
     paper=PAPER,
     label="assumption 4.3",
     title="The effective weight fixes the parameters",
     source="Eq. 22",
     given=["G maps θ = (W_in, W_QK) to the effective linear weight on an attacked context"],
-    claim=inverse_lipschitz,
+    claim=AtMost(parameter_distance, L_G * weight_distance),
     constants=[L_G],
 ).with_correction(
     title="Each nearby effective weight has nearby parameters",

@@ -9,9 +9,13 @@ from icl_verify.theory.papers.song.symbols import N_2, T_2, N_star, eps, m
 RESOURCES = (m, T_2, N_2, N_star)
 
 
+def unlimited_but(resource: Symbol) -> dict[Symbol, Expr]:
+    return {other: S.Infinity for other in RESOURCES if other != resource}
+
+
 def alone(bound: Expr, resource: Symbol) -> Expr:
     """What is left of the bound when the other resources are unlimited."""
-    return bound.xreplace({other: S.Infinity for other in RESOURCES if other != resource})
+    return bound.xreplace(unlimited_but(resource))
 
 
 @cache

@@ -1,8 +1,38 @@
-"""Which check tests which statement of He & Xing."""
+"""Which check supplies the numbers for which statement of He & Xing."""
 
-from icl_verify.verify.papers.he_xing.plan import SETTINGS
+from icl_verify.settings import taken_from
+from icl_verify.simulate.papers.he_xing import SCHEMA
+from icl_verify.verify.results.reproduction import Recipe
 
-__all__ = ["CHECKS", "SETTINGS"]
+SETTINGS = taken_from(
+    SCHEMA,
+    several="m t r d eps C_PE trained_t",
+    single="seeds contexts class_width width rate steps validation",
+    least={"r": 1e-12, "seeds": 3, "contexts": 10, "steps": 1},
+)
+
+
+def _recipe(title: str, encodings: str, *attacks: float) -> Recipe:
+    return Recipe(
+        title=title,
+        function="reproduction:reproduce",
+        models=("block", "theorem"),
+        schema=taken_from(
+            SCHEMA,
+            several="t encoding eps",
+            single="seeds data d m validation width rate steps attack_steps threads",
+            least={"t": 2},
+        ),
+        defaults={"encoding": encodings.split(), "eps": attacks},
+    )
+
+
+REPRODUCTIONS = {
+    "table-1": _recipe("Table 1: the gap for each encoding", "none trainable rotary", 0.0),
+    "figure-1": _recipe("Figure 1: the gap with and without an encoding", "none trainable", 0.0),
+    "figure-2": _recipe("Figure 2: the gap, clean and attacked", "none trainable", 0.0, 0.02),
+    "figure-3": _recipe("Figure 3: the gap for each attack", "none", 0.05, 0.2, 0.3),
+}
 
 CHECKS = {
     "theorem 4.1": "theorems:without_encoding",

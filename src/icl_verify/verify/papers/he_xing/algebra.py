@@ -2,7 +2,6 @@
 
 from sympy import Abs, Max, S, Symbol, sqrt
 
-from icl_verify.theory.claims import AtLeast, AtMost
 from icl_verify.theory.papers.he_xing.symbols import (
     L_x,
     adversarial_loss,
@@ -22,8 +21,8 @@ from icl_verify.theory.papers.he_xing.symbols import (
 )
 from icl_verify.theory.statement import Statement
 from icl_verify.verify.check import Evidence, Setup
+from icl_verify.verify.exact.cases import Bracket, Case
 from icl_verify.verify.exact.refute import matrix
-from icl_verify.verify.exact.symbolic import Case, judge_case
 from icl_verify.verify.numeric.arithmetic import SingularValue
 from icl_verify.verify.results.finding import Method
 
@@ -31,39 +30,39 @@ _SEARCH_LIMITS = "A search that finds nothing is evidence, not a proof."
 
 
 def as_written(statement: Statement, setup: Setup) -> Evidence:
-    for name, claim in {"the claim": statement.formula, **statement.also}.items():
-        yield judge_case(statement, Case(name, covers="all"), setup.seed, claim)
+    yield Case(covers="all")
 
 
 def surrogate_bound(statement: Statement, setup: Setup) -> Evidence:
-    attacked = Case(
+    yield Case(
         "every attacked prediction z₂",
         {adversarial_loss: (z_2 - y) ** 2},
         assuming=[Abs(z_2 - z) <= L_x * eps],
+        estimate="supremum",
         covers="all",
     )
-    yield judge_case(statement, attacked, setup.seed)
     yield Method(
         "", "An attack moves the prediction by at most L_x·ε. A linear model attains that."
     )
 
 
 def ellipsoid(statement: Statement, setup: Setup) -> Evidence:
-    claim, (a, b) = statement.formula, (Symbol(name, nonnegative=True) for name in "ab")
+    a, b = (Symbol(name, nonnegative=True) for name in "ab")
     farthest = Case(
         "no two points are further apart",
         {ellipsoid_diameter: a + b},
         assuming=[lambda_min * a**2 <= r, lambda_min * b**2 <= r],
+        estimate="supremum",
         covers="all",
     )
     axis = Case(
         "the longest axis is that long",
-        {ellipsoid_diameter: 2 * a, r: lambda_min * a**2},
+        {ellipsoid_diameter: 2 * a},
         assuming=[a > 0],
+        setting={r: lambda_min * a**2},
         covers="all",
     )
-    yield judge_case(statement, farthest, setup.seed, AtMost(claim.lhs, claim.rhs))
-    yield judge_case(statement, axis, setup.seed, AtLeast(claim.lhs, claim.rhs))
+    yield Bracket(cases=[farthest, axis])
     yield Method(
         "",
         "Taken as known: wᵀAw ≥ λ_min‖w‖², with equality along an eigenvector. So points at "
@@ -81,7 +80,7 @@ def weyl(statement: Statement, setup: Setup) -> Evidence:
             singular_value_shift: Max(*shifts, evaluate=False),
             perturbation_norm: SingularValue.all_of(change)[0],
         }
-        yield judge_case(statement, Case(f"{rows} × {columns} matrices", values), setup.seed)
+        yield Case(f"{rows} × {columns} matrices", values)
     yield Method("", f"Every singular value is compared, the smallest included. {_SEARCH_LIMITS}")
 
 
@@ -89,18 +88,14 @@ def exact_gram_shift(statement: Statement, setup: Setup) -> Evidence:
     rows, columns = 3, 2
     context, change = matrix("X", rows, columns), matrix("Δ", rows, columns)
     attacked = context + change
-    values = {
-        gram_shift: SingularValue.all_of(attacked.T * attacked - context.T * context)[0] / rows,
-        sigma_max: SingularValue.all_of(context)[0],
-        eps: sqrt(sum(entry**2 for entry in change)),
-        t: S(rows),
-        d: S(columns),
-    }
-    yield judge_case(
-        statement, Case(f"{rows} × {columns} contexts and attacks", values), setup.seed
+    yield Case(
+        f"{rows} × {columns} contexts and attacks",
+        {
+            gram_shift: SingularValue.all_of(attacked.T * attacked - context.T * context)[0] / rows,
+            sigma_max: SingularValue.all_of(context)[0],
+        },
+        setting={eps: sqrt(sum(entry**2 for entry in change)), t: S(rows), d: S(columns)},
     )
     along_the_largest = {gram_shift: ((sigma_max + eps) ** 2 - sigma_max**2) / t}
-    yield judge_case(
-        statement, Case("an attack that adds ε to σ_max", along_the_largest), setup.seed
-    )
+    yield Case("an attack that adds ε to σ_max", along_the_largest)
     yield Method("", _SEARCH_LIMITS)

@@ -3,7 +3,9 @@
 from dataclasses import replace
 
 from sympy import Expr, Max, S, Symbol, ceiling, log, pi, sqrt
+from sympy.logic.boolalg import Boolean
 
+from icl_verify.theory.papers.he_xing.dudley import ENTROPY_INTEGRAL, PARAMETER_COUNT
 from icl_verify.theory.papers.he_xing.symbols import (
     D,
     D_t,
@@ -16,12 +18,13 @@ from icl_verify.theory.papers.he_xing.symbols import (
     r,
     t,
 )
-from icl_verify.theory.statement import Statement
+from icl_verify.theory.statement import MAIN, Statement
 from icl_verify.theory.typeset.formulas import as_text
 from icl_verify.verify.check import Evidence, Setup
 from icl_verify.verify.exact import prove
-from icl_verify.verify.exact.symbolic import Case, judge_between, judge_case
+from icl_verify.verify.exact.cases import Bracket, Case
 from icl_verify.verify.results.finding import Method, Role
+from icl_verify.verify.source import Accuracy, about
 
 _VOLUMES = (
     "Taken as known, by comparing volumes: a ball of radius R in d dimensions has a covering "
@@ -32,68 +35,61 @@ _R, _a, _b = (Symbol(name, positive=True) for name in "Rab")
 
 
 def ball(statement: Statement, setup: Setup) -> Evidence:
-    def case(name: str, count: Expr) -> Case:
+    def known(name: str, count: Expr, estimate: Accuracy) -> Case:
         return Case(
             name,
-            {covering_number: count, V: _R**d},
+            {covering_number: count},
             [eps <= _R],
+            setting={V: _R**d},
+            estimate=estimate,
             covers="all",
             subject="balls of radius at least ε",
         )
 
-    fewest, most = (_R / eps) ** d, (1 + 2 * _R / eps) ** d
-    name = "the upper bound"
-    yield judge_between(statement, case(name, fewest), case(name, most), setup.seed)
-    for name, claim in statement.also.items():
-        yield judge_between(statement, case(name, most), case(name, fewest), setup.seed, claim)
+    fewest = known("from below, by volume", (_R / eps) ** d, "lower")
+    yield Bracket(cases=[fewest, known("from above, by volume", (1 + 2 * _R / eps) ** d, "upper")])
 
-    box = {d: S(2), V: _a * _b / pi}
-    along_a_side = box | {covering_number: ceiling(_a / (2 * eps))}
-    any_set = Case("any set: an a × b box", along_a_side, [2 * eps < _a], role=Role.CONTEXT)
-    yield judge_case(statement, any_set, setup.seed)
-    squares = box | {covering_number: ceiling(_a / (sqrt(2) * eps)) * ceiling(_b / (sqrt(2) * eps))}
-    wide = Case(
-        "boxes that hold a ball of radius ε",
-        squares,
-        [2 * eps <= _a, 2 * eps <= _b],
-        role=Role.CONTEXT,
-    )
-    yield judge_case(statement, wide, setup.seed)
+    def box(name: str, count: Expr, *assuming: Boolean) -> Case:
+        plane = {d: S(2), V: _a * _b / pi}
+        values = {covering_number: count}
+        return Case(name, values, assuming, setting=plane, role=Role.CONTEXT, parts=[MAIN])
+
+    yield box("any set: an a × b box", ceiling(_a / (2 * eps)), 2 * eps < _a)
+    squares = ceiling(_a / (sqrt(2) * eps)) * ceiling(_b / (sqrt(2) * eps))
+    yield box("boxes that hold a ball of radius ε", squares, 2 * eps <= _a, 2 * eps <= _b)
     yield Method(
         "", f"{_VOLUMES} A box needs a ball for each 2ε of a side; a grid of squares covers it."
     )
 
 
 def parameter_space(statement: Statement, setup: Setup) -> Evidence:
-    count = D.xreplace(statement.where)
-    a_ball = {D: count, parameter_entropy: Max(0, count * log(D_t / (2 * eps)))}
-    any_set = {parameter_entropy: count * log(1 + 2 * D_t / eps)}
-    yield judge_between(
-        statement,
-        Case("a ball of diameter D_t", a_ball),
-        Case("every set of diameter D_t", any_set, covers="all", subject="radii up to D_t"),
-        setup.seed,
+    count = PARAMETER_COUNT[D]
+    a_ball = Case(
+        "a ball of diameter D_t",
+        {parameter_entropy: Max(0, count * log(D_t / (2 * eps)))},
+        estimate="lower",
+        covers="example",
     )
-    unrestricted = replace(statement, assuming={"a positive radius": eps > 0})
-    yield judge_case(
-        unrestricted, Case("every ε, however large", a_ball, role=Role.CONTEXT), setup.seed
+    any_set = Case(
+        "every set of diameter D_t",
+        {parameter_entropy: count * log(1 + 2 * D_t / eps)},
+        estimate="upper",
+        covers="all",
+        subject="radii up to D_t",
     )
+    yield Bracket(cases=[a_ball, any_set])
+    unrestricted = replace(a_ball, name="every ε, however large", role=Role.CONTEXT)
+    yield about(statement, statement.formula, unrestricted, assuming={"a positive radius": eps > 0})
     yield Method("", f"{_VOLUMES} A set of diameter D_t lies in a ball of radius D_t.")
 
 
 def entropy_integral(statement: Statement, setup: Setup) -> Evidence:
-    as_used = Case("K = 3", {K: S(3)}, subject=_SMALL)
-    yield judge_between(
-        statement, as_used, Case("every K", covers="all", subject=_SMALL), setup.seed
-    )
-    for name, claim in statement.also.items():
-        case = Case(name, assuming=[r < t], covers="all", subject=_SMALL)
-        yield judge_case(replace(statement, assuming={}), case, setup.seed, claim)
-    up_to_one = replace(statement, assuming={"a positive logarithm": D_t < 1})
-    yield judge_case(
-        up_to_one, Case("every D_t below 1, at K = 3", {K: S(3)}, role=Role.CONTEXT), setup.seed
-    )
-    exact = prove.closed_form(statement.formula.lhs, list(statement.assuming.values()))
+    as_used = Case("K = 3", setting={K: S(3)}, covers="example", subject=_SMALL)
+    yield Bracket(cases=[as_used, Case("every K", covers="all", subject=_SMALL)], parts=[MAIN])
+    yield Case(assuming=[r < t], covers="all", subject=_SMALL, parts=ENTROPY_INTEGRAL.also)
+    up_to_one = Case("every D_t below 1, at K = 3", setting={K: S(3)}, role=Role.CONTEXT)
+    yield about(statement, statement.formula, up_to_one, assuming={"a positive logarithm": D_t < 1})
+    exact = prove.closed_form(ENTROPY_INTEGRAL.formula.lhs, [*ENTROPY_INTEGRAL.assuming.values()])
     if exact is not None:
         yield Method(
             "",

@@ -12,19 +12,17 @@ from icl_verify.theory.papers.he_xing import symbols as paper
 from icl_verify.theory.papers.he_xing.symbols import K, d, delta, k, y
 from icl_verify.theory.statement import Statement
 from icl_verify.verify.check import Evidence, Setup
-from icl_verify.verify.measured.effects import equals
 from icl_verify.verify.measured.estimates import Array
-from icl_verify.verify.measured.tails import tail_trial
+from icl_verify.verify.measured.means import Means
 from icl_verify.verify.papers.he_xing.plan import PAPER_DIMENSION
-from icl_verify.verify.results.finding import Method, Role
+from icl_verify.verify.results.finding import Method
+from icl_verify.verify.sources.experiments import Draws
 
 _PROMPTS = "the prompts that the models are trained on"
 _TOLERANCE = 0.05
 
 
-def _moments(
-    statement: Statement, x: Array, more: Mapping[Symbol, Array], subject: str
-) -> Evidence:
+def _moments(x: Array, more: Mapping[Symbol, Array], subject: str) -> Means:
     per_draw = {
         paper.input_mean: x.mean(1),
         paper.input_variance: (x**2).mean(1),
@@ -32,18 +30,13 @@ def _moments(
         paper.input_covariance: (x * np.roll(x, 1, axis=1)).mean(1),
         **more,
     }
-    for name, claim in statement.also.items():
-        value = float(claim.rhs)
-        tolerance = _TOLERANCE * max(1, abs(value))
-        yield equals(
-            name, per_draw[claim.lhs], value, tolerance, subject=subject, role=Role.DECIDING
-        )
+    return Means(repeats=per_draw, tolerance=_TOLERANCE, scale=1, subject=subject)
 
 
 def data_model(statement: Statement, setup: Setup) -> Evidence:
     sample = setup.runner.run(PromptSample(d=PAPER_DIMENSION, seed=setup.seed))
     more = {paper.task_size: sample["task_size"], paper.label_noise: sample["noise"]}
-    yield from _moments(statement, sample["x"], more, _PROMPTS)
+    yield _moments(sample["x"], more, _PROMPTS)
     yield Method(
         _PROMPTS,
         f"Moments over {len(sample['x']):,} prompts, each to within {_TOLERANCE:.0%}, with μ "
@@ -56,7 +49,7 @@ def bounded_labels(statement: Statement, setup: Setup) -> Evidence:
     for dimension in (1, PAPER_DIMENSION):
         labels = setup.runner.run(PromptSample(d=dimension, seed=setup.seed))["label"]
         for allowed in (0.1, 0.001):
-            yield tail_trial(statement, {d: dimension, delta: allowed}, {y: labels})
+            yield Draws(point={d: dimension, delta: allowed}, draws={y: labels})
 
 
 def sub_gaussian_design(statement: Statement, setup: Setup) -> Evidence:
@@ -67,8 +60,8 @@ def sub_gaussian_design(statement: Statement, setup: Setup) -> Evidence:
         )
         for margin in (1.5, 3):
             point = {K: math.sqrt(2), k: margin}
-            yield tail_trial(statement, point, {paper.projection: sample["along"]}, subject=subject)
-        yield from _moments(statement, sample["x"], {}, subject)
+            yield Draws(point=point, draws={paper.projection: sample["along"]}, subject=subject)
+        yield _moments(sample["x"], {}, subject)
     yield Method(
         "", "The paper's Gaussian inputs, and two other designs, along a random direction u."
     )

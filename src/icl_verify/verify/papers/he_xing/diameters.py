@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from sympy import S
 
-from icl_verify.simulate.execution.runner import Result
+from icl_verify.simulate.execution.experiment import Result
 from icl_verify.theory.maths.evaluation import Point
 from icl_verify.theory.papers.he_xing.concentration import SMALLEST_SINGULAR_VALUE
 from icl_verify.theory.papers.he_xing.symbols import (
@@ -14,6 +14,7 @@ from icl_verify.theory.papers.he_xing.symbols import (
     delta,
     eps,
     k,
+    parameter_diameter,
     r,
     sigma_min,
     t,
@@ -21,9 +22,9 @@ from icl_verify.theory.papers.he_xing.symbols import (
 from icl_verify.theory.statement import Statement
 from icl_verify.verify.check import Evidence, Setup
 from icl_verify.verify.measured.estimates import Array
-from icl_verify.verify.measured.tails import count_trial, tail_trial
+from icl_verify.verify.measured.tails import count_trial
 from icl_verify.verify.papers.he_xing.inverse_lipschitz import as_hypothesis
-from icl_verify.verify.papers.he_xing.plan import PAPER_DIMENSION, plan_for
+from icl_verify.verify.papers.he_xing.plan import PAPER_DIMENSION, Plan
 from icl_verify.verify.papers.he_xing.random_matrices import TAIL_LENGTHS, high_quantile, spectra
 from icl_verify.verify.papers.he_xing.regimes import (
     HIGH_PROBABILITY,
@@ -35,7 +36,9 @@ from icl_verify.verify.papers.he_xing.regimes import (
 )
 from icl_verify.verify.results.finding import Method, Role
 from icl_verify.verify.results.rules import tagged
-from icl_verify.verify.sources.sweep import Sweep, sweep_trial
+from icl_verify.verify.source import Auxiliary
+from icl_verify.verify.sources.experiments import Draws
+from icl_verify.verify.sources.sweep import Sweep
 
 SUBJECT = "the ellipsoid of a Gaussian context"
 _PAPERS_ATTACK = 0.2
@@ -49,12 +52,12 @@ def _diameters(result: Result, point: Point) -> Array:
 
 
 def _rates(statement: Statement, setup: Setup, *, attacked: bool) -> Evidence:
-    require_held_point(statement, setup)
-    plan = plan_for(setup)
+    require_held_point(statement, setup, attacked=attacked)
+    plan = Plan(setup)
     held = {t: plan.t, d: plan.d, r: plan.r, eps: plan.eps if attacked else 0}
     sweeps = [
-        Sweep(name="t", variable=t, grid=plan.grids["t"], others=held),
-        Sweep(name="r, toward 0", variable=r, grid=plan.grids["r"], others=held, toward_zero=True),
+        Sweep(name="t", variable=t, grid=plan.grid("t"), others=held),
+        Sweep(name="r, toward 0", variable=r, grid=plan.grid("r"), others=held, toward_zero=True),
         Sweep(name="r", variable=r, grid=(1, 4, 16), others=held),
     ]
     if attacked:
@@ -62,7 +65,8 @@ def _rates(statement: Statement, setup: Setup, *, attacked: bool) -> Evidence:
             Sweep(name="Phi", variable=PHI, grid=PHI_GRID, others=held | toward_the_pole(plan))
         )
     for sweep in sweeps:
-        yield sweep_trial(statement, sweep, high_quantile(setup, _diameters), subject=SUBJECT)
+        quantity = attacked_diameter if attacked else parameter_diameter
+        yield high_quantile(sweep, quantity, setup, _diameters, SUBJECT)
     worst = (
         " The worst attack takes exactly ε off σ_min." if attacked else " G is the identity here."
     )
@@ -87,8 +91,8 @@ def attacked(statement: Statement, setup: Setup) -> Evidence:
     for length in TAIL_LENGTHS:
         draws = {sigma_min: spectra(setup, length, PAPER_DIMENSION)["sigma_min"]}
         point = {t: length, d: PAPER_DIMENSION}
-        step = tail_trial(no_margin, point, draws, label="σ_min ≥ √t - √d", role=Role.CONTEXT)
-        yield tagged(step, gap=gap)
+        step = Draws("σ_min ≥ √t - √d", point=point, draws=draws, role=Role.CONTEXT, gap=gap)
+        yield Auxiliary(no_margin, step)
     shortest = spectra(setup, TAIL_LENGTHS[0], PAPER_DIMENSION)["sigma_min"]
     name = f"a finite diameter, t={TAIL_LENGTHS[0]}, eps={_PAPERS_ATTACK}"
     singular = int(np.count_nonzero(shortest <= _PAPERS_ATTACK))
@@ -107,4 +111,4 @@ def with_a_margin(statement: Statement, setup: Setup) -> Evidence:
     ):
         point = {t: length, d: dimension, r: tolerance, eps: size, delta: 0.1}
         draws = {attacked_diameter: _diameters(spectra(setup, length, dimension), point)}
-        yield tail_trial(statement, point, draws)
+        yield Draws(point=point, draws=draws)

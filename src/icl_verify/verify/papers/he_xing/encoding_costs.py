@@ -7,13 +7,14 @@ import numpy as np
 
 from icl_verify.simulate.common.randomness import DESIGNS
 from icl_verify.simulate.papers.he_xing.transformer_class import TransformerComplexity
+from icl_verify.theory.papers.he_xing import symbols as paper
 from icl_verify.theory.statement import Statement
 from icl_verify.verify.check import Evidence, Setup
 from icl_verify.verify.measured.effects import adds, equals
 from icl_verify.verify.papers.he_xing import linear_class, trained_models
 from icl_verify.verify.papers.he_xing.finite_classes import fixed_function
 from icl_verify.verify.papers.he_xing.inverse_lipschitz import SUBJECT, as_hypothesis, centre_for
-from icl_verify.verify.papers.he_xing.plan import Scope, plan_for
+from icl_verify.verify.papers.he_xing.plan import Plan
 from icl_verify.verify.papers.he_xing.regimes import require_held_point
 from icl_verify.verify.results.finding import Method, Role
 from icl_verify.verify.results.rules import tagged
@@ -23,14 +24,11 @@ _NEGLIGIBLE = 0.1
 
 
 def _penalty(statement: Statement, setup: Setup, *, attack: bool) -> Evidence:
-    require_held_point(statement, setup)
-    yield from linear_class.rates(
-        statement,
-        setup,
-        Scope(encoding=True, attack=attack),
-        only=[f"{name}, encoding term" for name in ("m", "t", "d", "C_PE")]
-        + ["eps, on the queries", "eps, with m = eps²"] * attack,
-    )
+    require_held_point(statement, setup, attacked=attack)
+    plan, quantity = Plan(setup), paper.adversarial_penalty if attack else paper.clean_penalty
+    probes = linear_class.encoding_probes(plan)
+    probes += linear_class.query_probes(plan, encoding=True) if attack else []
+    yield from linear_class.sources(quantity, setup, probes)
     yield as_hypothesis(setup, attacked=attack)
     yield Method(
         linear_class.SUBJECT,
@@ -44,23 +42,20 @@ adversarial_penalty = partial(_penalty, attack=True)
 
 
 def beyond_gaussian(statement: Statement, setup: Setup) -> Evidence:
-    require_held_point(statement, setup)
+    require_held_point(statement, setup, attacked=False)
+    plan = Plan(setup)
+    probes = linear_class.content_probes(plan, attack=False, in_step=False)
+    probes += linear_class.encoding_probes(plan, [paper.m, paper.d])
     for design in DESIGNS[1:]:
-        yield from linear_class.rates(
-            statement,
-            setup,
-            Scope(encoding=True, attack=False),
-            only=("m", "t", "r, toward 0", "d", "m, encoding term", "d, encoding term"),
-            design=design,
-            subject=f"the linear class with {design} inputs",
-        )
+        subject = f"the linear class with {design} inputs"
+        yield from linear_class.sources(paper.complexity_with_pe, setup, probes, design, subject)
     yield as_hypothesis(setup, attacked=False)
     yield Method("", "Theorem 4.2's sweeps, with other inputs in both the context and the queries.")
 
 
 def rotary(statement: Statement, setup: Setup) -> Evidence:
-    plan = plan_for(setup)
-    yield tagged(fixed_function(statement, setup), subject="a fixed function")
+    plan = Plan(setup)
+    yield fixed_function()
 
     whole = TransformerComplexity(
         centre=replace(centre_for(setup), rotary=True),
@@ -68,9 +63,8 @@ def rotary(statement: Statement, setup: Setup) -> Evidence:
         t=plan.class_t[0],
         seeds=2 * plan.seeds,
     )
-    of_models, of_differences = (
-        setup.runner.run(each)["complexity"] for each in (whole, replace(whole, of="rotation"))
-    )
+    results = setup.runner.run_all([whole, replace(whole, of="rotation")], "Rotary class")
+    of_models, of_differences = (result["complexity"] for result in results)
     share = equals(
         "Rad(F_bias) as a share of Rad(F)",
         of_differences / np.mean(of_models),

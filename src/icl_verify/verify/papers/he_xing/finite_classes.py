@@ -11,9 +11,10 @@ from icl_verify.theory.papers.he_xing.surrogate import surrogate_loss
 from icl_verify.theory.papers.he_xing.symbols import C_PE, L_x, M, M_y, eps, m, rho, y, z, z_2
 from icl_verify.theory.statement import Statement
 from icl_verify.verify.check import Evidence, Setup
+from icl_verify.verify.exact.cases import Case
 from icl_verify.verify.exact.refute import matrix
-from icl_verify.verify.exact.symbolic import Case, judge_case
-from icl_verify.verify.results.finding import Finding, Method, Role
+from icl_verify.verify.results.finding import Method, Role
+from icl_verify.verify.source import about
 
 _EXACT = "Each complexity is exact, over every pattern of signs. The search chooses the entries."
 
@@ -33,7 +34,7 @@ def _size(value: Expr) -> Expr:
     return Abs(value, evaluate=False)
 
 
-def _contraction(statement: Statement, setup: Setup, *, distinct_maps: int) -> Evidence:
+def _contraction(*, distinct_maps: int) -> Evidence:
     vectors = matrix("A", 3, 3)
     kinks = matrix("kink", distinct_maps, 3)  # a row per map: where, and the slopes on either side
 
@@ -47,20 +48,18 @@ def _contraction(statement: Statement, setup: Setup, *, distinct_maps: int) -> E
         paper.image_complexity: complexity_of(Matrix(3, 3, bend)),
     }
     slopes = [_size(each) <= 1 for each in kinks[:, 1:]]
-    yield judge_case(
-        statement, Case("three vectors, maps with one kink", values, slopes), setup.seed
-    )
+    yield Case("three vectors, maps with one kink", values, slopes)
     yield Method(
         "", f"{_EXACT} A row of 'kink' is a place, and the slopes over ρ before and after it."
     )
 
 
 def contraction(statement: Statement, setup: Setup) -> Evidence:
-    return _contraction(statement, setup, distinct_maps=3)
+    return _contraction(distinct_maps=3)
 
 
 def contraction_by_one_map(statement: Statement, setup: Setup) -> Evidence:
-    return _contraction(statement, setup, distinct_maps=1)
+    return _contraction(distinct_maps=1)
 
 
 def subadditivity(statement: Statement, setup: Setup) -> Evidence:
@@ -71,7 +70,7 @@ def subadditivity(statement: Statement, setup: Setup) -> Evidence:
         paper.bias_complexity: complexity_of(biases),
         paper.complexity_with_pe: complexity_of(sums),
     }
-    yield judge_case(statement, Case("all sums from two classes of two", values), setup.seed)
+    yield Case("all sums from two classes of two", values)
     yield Method("", _EXACT)
 
 
@@ -81,15 +80,14 @@ def bias_term(statement: Statement, setup: Setup) -> Evidence:
     values = {
         paper.bias_complexity: C_PE * Add(*lengths) / (len(lengths) * queries.rows),
         paper.query_energy: sum(each**2 for each in queries),
-        m: S(queries.rows),
     }
-    yield judge_case(statement, Case("three queries in the plane", values), setup.seed)
+    yield Case("three queries in the plane", values, setting={m: S(queries.rows)})
     yield Method("", _EXACT)
 
 
-def fixed_function(statement: Statement, setup: Setup) -> Finding:
+def fixed_function() -> Case:
     values = {paper.bias_complexity: complexity_of(matrix("f", 1, 3))}
-    return judge_case(statement, Case("one function on three points", values), setup.seed)
+    return Case("one function on three points", values, subject="a fixed function")
 
 
 def surrogate_contraction(statement: Statement, setup: Setup) -> Evidence:
@@ -98,11 +96,11 @@ def surrogate_contraction(statement: Statement, setup: Setup) -> Evidence:
         paper.surrogate_complexity: complexity_of([surrogate_loss(z), surrogate_loss(z_2)]),
     }
     bounded = [Abs(z) <= M, Abs(z_2) <= M, Abs(y) <= M_y]
-    yield judge_case(statement, Case("two predictions of one label", values, bounded), setup.seed)
+    yield Case("two predictions of one label", values, bounded)
     yield Method("", "This case says that h is L_h-Lipschitz. Lemma B.4 carries that to any class.")
 
 
-def monotonicity(statement: Statement, setup: Setup) -> Evidence:
+def monotonicity(statement: Statement) -> Evidence:
     """The first step of Proposition 4.2, and the proposition itself outside its setting."""
     a_1, a_2, b_1, b_2 = (Symbol(name, nonnegative=True) for name in ("a_1", "a_2", "b_1", "b_2"))
     step = Case(
@@ -112,7 +110,7 @@ def monotonicity(statement: Statement, setup: Setup) -> Evidence:
         gap="The proof takes Rademacher complexity to grow when every loss grows, and it need not.",
     )
     larger = AtMost(complexity_of([a_1, a_2]), complexity_of([b_1, b_2]))
-    yield judge_case(statement, step, setup.seed, larger)
+    yield about(statement, larger, step)
 
     w_1, w_2, x = (Symbol(name, real=True) for name in ("w_1", "w_2", "x"))
     slope = Max(Abs(w_1), Abs(w_2))
@@ -124,10 +122,9 @@ def monotonicity(statement: Statement, setup: Setup) -> Evidence:
         M_y: Abs(y),
         L_x: slope,
     }
-    lines = Case(
+    yield Case(
         "other Lipschitz classes: x ↦ w_1·x and w_2·x, on one point",
         values,
         [y > 0],
         role=Role.CONTEXT,
     )
-    yield judge_case(statement, lines, setup.seed)

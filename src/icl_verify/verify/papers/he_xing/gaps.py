@@ -7,20 +7,17 @@ from typing import Any
 import numpy as np
 from sympy import Symbol
 
-from icl_verify.simulate.execution.sweeper import Outcome
+from icl_verify.simulate.execution.runner import Runner
 from icl_verify.simulate.papers.he_xing.models.weights import Encoding
 from icl_verify.simulate.papers.he_xing.runs import ModelName, Run
-from icl_verify.theory.claims import AtLeast
 from icl_verify.theory.papers.he_xing import symbols as paper
 from icl_verify.theory.statement import Statement
 from icl_verify.verify.check import Evidence, Setup
-from icl_verify.verify.measured.effects import adds
 from icl_verify.verify.measured.estimates import Array, slope_weights
-from icl_verify.verify.numeric.arithmetic import approximate
+from icl_verify.verify.measured.means import Means, Published
 from icl_verify.verify.papers.he_xing.plan import PAPER_LENGTHS
 from icl_verify.verify.papers.he_xing.published import published
-from icl_verify.verify.results.finding import Caveat, Finding, Method, Role, Verdict
-from icl_verify.verify.results.rules import Trial, amend
+from icl_verify.verify.results.finding import Method
 
 # One curve of a figure: an encoding, and the size of the attack.
 Series = tuple[Encoding, float]
@@ -77,10 +74,10 @@ class Design:
             for series in self.series
         ]
 
-    def gaps(self, outcome: Outcome) -> Gaps:
+    def gaps(self, runner: Runner) -> Gaps:
         def row(series: Series, repeat: int) -> list[float]:
             runs = (self._run(series, t, repeat) for t in self.lengths)
-            return [outcome.entries[each].result["gap"] for each in runs]
+            return [float(runner.run(run)["gap"]) for run in runs]
 
         return {each: np.array([row(each, n) for n in range(self.seeds)]) for each in self.series}
 
@@ -96,14 +93,14 @@ class Design:
         names = ("model", "d", "m", "width", "rate", "steps", "attack_steps")
         return all(getattr(self.run, name) == getattr(full, name) for name in names)
 
-    def describe(self, outcome: Outcome) -> str:
+    def describe(self, runner: Runner) -> str:
         run = self.run
         data = "each with its own prompts" if run.data == "fresh" else "on one draw of the prompts"
         return (
             f"{run.steps:,} Adam steps at rate {run.rate:g} on {run.m:,} prompts, and "
             f"{run.validation:,} to validate. Seeds: {self.seeds}, {data}. Encodings and lengths "
-            f"share a seed's data and starting weights. {outcome.reused} of "
-            f"{len(outcome.entries)} results came from the store."
+            f"share a seed's data and starting weights. {len(runner.reused & set(self.runs))} of "
+            f"{len(self.runs)} results came from the store."
         )
 
 
@@ -118,84 +115,58 @@ def quantities(gaps: Gaps, lengths: Sequence[int]) -> dict[Symbol, Array]:
     return found
 
 
-def _margin(statement: Statement, found: Mapping[Symbol, Array]) -> Array:
-    """By how much the claim holds."""
-    claim = statement.formula
-    return approximate((claim.lhs - claim.rhs) * (1 if isinstance(claim, AtLeast) else -1), found)
-
-
 def _series_for(symbols: Iterable[Symbol], eps: float) -> list[Series]:
     wanted = [_MEANS.get(each, ("none", False)) for each in symbols]
     return sorted({(encoding, eps * attacked) for encoding, attacked in wanted})
 
 
-def _published_margin(statement: Statement) -> float:
-    means = {
-        series: np.array([[published()[*series, t].mean for t in PAPER_LENGTHS]])
-        for series in _series_for(statement.symbols, _ATTACK)
-    }
-    return float(_margin(statement, quantities(means, PAPER_LENGTHS))[0])
-
-
-def paired_test(statement: Statement, design: Design, gaps: Gaps, name: str) -> Finding | Trial:
+def paired_gaps(statement: Statement, design: Design, gaps: Gaps, name: str) -> Means:
     """A smaller model stands in for the authors' only where their own results point its way."""
-    margins = _margin(statement, quantities(gaps, design.lengths))
-    trial = adds(name, margins, subject=design.subject, role=Role.DECIDING)
-    theirs = _published_margin(statement)
-
-    def withheld(finding: Finding) -> Finding:
-        if finding.verdict is (Verdict.PASS if theirs > 0 else Verdict.FAIL):
-            return finding
-        detail = (
-            f"the margin is {margins.mean():+.2f} here, and {theirs:+.2f} in the authors' released "
-            "results; their model at --preset paper would settle it"
-        )
-        is_measured = finding.evidence is not None
-        return (
-            replace(finding, verdict=Verdict.INCONCLUSIVE, detail=detail)
-            if is_measured
-            else finding
-        )
-
-    return trial if design.is_the_papers else amend(trial, withheld)
+    theirs = {
+        series: np.array([[published()[*series, t].mean for t in PAPER_LENGTHS]])
+        for series in _series_for(_measured_in(statement), _ATTACK)
+    }
+    means = {symbol: float(x[0]) for symbol, x in quantities(theirs, PAPER_LENGTHS).items()}
+    ours = {symbol: x for symbol, x in quantities(gaps, design.lengths).items() if symbol in means}
+    remedy = "" if design.is_the_papers else "their model at --preset paper would settle it"
+    return Means(name, repeats=ours, published=Published(means, remedy), subject=design.subject)
 
 
-def _attack(setup: Setup) -> float:
-    eps, *others = setup.settings.get("eps", (0,))
-    return float(eps) if eps and not others else _ATTACK
+def _measured_in(statement: Statement) -> set[Symbol]:
+    return statement.symbols & {paper.gap_slope, *_MEANS} or {paper.gap_slope}
+
+
+def _attack(values: Sequence[float]) -> float:
+    return float(values[0]) if len(values) == 1 and values[0] else _ATTACK
 
 
 def _design_for(statement: Statement, setup: Setup) -> Design:
-    given = {name: values[0] for name, values in setup.settings.items() if len(values) == 1}
-    series = _series_for(statement.symbols, _attack(setup))
-    design = Design.at(setup.preset, "block", series, setup.seed)
+    settings, symbols = setup.settings, _measured_in(statement)
+    eps = _attack(settings.peek("eps"))
+    if eps in settings.peek("eps") and symbols & {paper.attacked_plain, paper.attacked_trainable}:
+        eps = settings.held("eps", eps)
+    design = Design.at(setup.preset, "block", _series_for(symbols, eps), setup.seed)
     if setup.preset == "quick":
         design = replace(design, lengths=_QUICK_LENGTHS, seeds=_QUICK_SEEDS)
-    sizes = {
-        name: given[name] for name in ("d", "width", "rate", "steps", "validation") if name in given
-    }
+    names = ("d", "width", "rate", "steps", "validation")
+    sizes = {name: settings.held(name, getattr(design.run, name)) for name in names}
     # This check counts the query, and the setting does not.
-    lengths = sorted(t + 1 for t in setup.settings.get("trained_t", ()))
+    lengths = [t + 1 for t in settings.grid("trained_t", ())]
     return replace(
         design,
         run=replace(design.run, **sizes),
-        lengths=lengths if len(lengths) > 1 else design.lengths,
-        seeds=given.get("seeds", design.seeds),
+        lengths=lengths or design.lengths,
+        seeds=settings.held("seeds", design.seeds),
     )
 
 
 def observation(statement: Statement, setup: Setup) -> Evidence:
-    design = _design_for(statement, setup)
+    design, runner = _design_for(statement, setup), setup.runner
     # Other observations attack these models. To do so now costs less than to train them again.
-    attacked = [(each, _attack(setup)) for each, _ in design.series if each != "rotary"]
-    outcome = setup.sweeper.run(replace(design, series=sorted({*design.series, *attacked})).runs)
-    yield paired_test(statement, design, design.gaps(outcome), "margin of the claim")
+    eps = _attack(setup.settings.peek("eps"))
+    attacked = [(encoding, eps) for encoding, _ in design.series if encoding != "rotary"]
+    runner.run_all(replace(design, series=sorted({*design.series, *attacked})).runs, "Training")
     attacks = "".join(f", ε = {eps:g}" for eps in {eps for _, eps in design.series if eps})
     lengths = ", ".join(map(str, design.lengths))
-    yield Method(design.subject, f"At t = {lengths}{attacks}: {design.describe(outcome)}")
-    margin = _published_margin(statement)
-    if margin > 0:
-        yield Method("", f"In the authors' released results, its margin is {margin:+.2f}.")
-    else:
-        note = f"The authors' own released results point the other way, by {-margin:.2f}."
-        yield Caveat(statement.label, note)
+    yield Method(design.subject, f"At t = {lengths}{attacks}: {design.describe(runner)}")
+    yield paired_gaps(statement, design, design.gaps(runner), "margin of the claim")

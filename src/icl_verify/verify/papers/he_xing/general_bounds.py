@@ -8,6 +8,7 @@ from icl_verify.theory.papers.he_xing.symbols import (
     N,
     c,
     class_diameter,
+    complexity,
     delta,
     eps,
     largest_gap,
@@ -17,10 +18,10 @@ from icl_verify.theory.papers.he_xing.symbols import (
 from icl_verify.theory.statement import Statement
 from icl_verify.verify.check import Evidence, Setup
 from icl_verify.verify.measured.estimates import Array
-from icl_verify.verify.measured.tails import tail_trial
-from icl_verify.verify.papers.he_xing.plan import plan_for
+from icl_verify.verify.papers.he_xing.plan import Plan
 from icl_verify.verify.results.finding import Method
-from icl_verify.verify.sources.sweep import Sweep, sweep_trial
+from icl_verify.verify.sources.experiments import Draws, swept
+from icl_verify.verify.sources.sweep import Sweep
 
 
 def generalisation(statement: Statement, setup: Setup) -> Evidence:
@@ -32,7 +33,7 @@ def generalisation(statement: Statement, setup: Setup) -> Evidence:
         sizes = SubsetClass(outcomes=outcomes, m=int(point[m]), samples=samples, seed=setup.seed)
         result = {name: point[c] * each for name, each in setup.runner.run(sizes).items()}
         draws = {largest_gap: result["gap"], loss_complexity: result["complexity"]}
-        yield tail_trial(statement, point, draws, label=f"{outcomes} outcomes")
+        yield Draws(f"{outcomes} outcomes", point=point, draws=draws)
     yield Method(
         "",
         "H holds every loss of 0 or c on equally likely outcomes, so its largest gap and its "
@@ -42,15 +43,14 @@ def generalisation(statement: Statement, setup: Setup) -> Evidence:
 
 def dudley(statement: Statement, setup: Setup) -> Evidence:
     blocks, scale = Symbol("b", positive=True, integer=True), Symbol("a", positive=True)
-    bound = statement.bound.xreplace({log(N(eps)): blocks * log(2), class_diameter: 2 * scale})
-    instance = statement.with_bound(bound.doit())
+    cube = {log(N(eps)): blocks * log(2), class_diameter: 2 * scale}
 
     def measure(point: Point) -> Array:
         experiment = CubeClass(
             blocks=int(point[blocks]),
             m=int(point[m]),
             scale=float(point[scale]),
-            seeds=plan_for(setup).seeds,
+            seeds=Plan(setup).seeds,
             seed=setup.seed,
         )
         return setup.runner.run(experiment)["complexity"]
@@ -68,7 +68,7 @@ def dudley(statement: Statement, setup: Setup) -> Evidence:
         ),
         Sweep(name="a", variable=scale, grid=(1, 4, 16), others=held),
     ):
-        yield sweep_trial(instance, sweep, measure, subject="cubes")
+        yield swept(sweep, complexity, measure, setting=cube, summary="mean", subject="cubes")
     yield Method(
         "cubes",
         "The 2^b functions that are ±a on each of b blocks of the sample. The supremum is exact. "

@@ -3,7 +3,7 @@
 A sum hides all but its largest term, so each term is swept where the others vanish.
 """
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
@@ -12,13 +12,13 @@ import numpy as np
 from sympy import Expr, Symbol, sqrt
 
 from icl_verify.simulate.common.randomness import Design
+from icl_verify.simulate.execution.experiment import Result
 from icl_verify.simulate.papers.he_xing.linear_class import LinearComplexity
-from icl_verify.theory.maths.evaluation import Point
+from icl_verify.theory.maths.evaluation import Point, exact
 from icl_verify.theory.papers.he_xing.symbols import C_PE, D, L_f, L_h, d, eps, m, r, t
-from icl_verify.theory.statement import Statement
 from icl_verify.verify.check import Evidence, Setup
 from icl_verify.verify.measured.estimates import Array
-from icl_verify.verify.papers.he_xing.plan import Plan, Scope, plan_for
+from icl_verify.verify.papers.he_xing.plan import Plan, Scope
 from icl_verify.verify.papers.he_xing.regimes import (
     LONG_CONTEXT,
     PHI,
@@ -30,117 +30,157 @@ from icl_verify.verify.papers.he_xing.regimes import (
     toward_the_pole,
 )
 from icl_verify.verify.results.finding import Method, Role
-from icl_verify.verify.sources.sweep import Sweep, sweep_trial
+from icl_verify.verify.sources.experiments import run_at_each
+from icl_verify.verify.sources.sweep import Sweep
 
 SUBJECT = "the linear class that its proof bounds"
 
 _TINY_TOLERANCE = 1e-12
 
 
+_Attacked = Literal["context", "queries"]
+_Of = Literal["function", "loss", "per-query"]
+_Values = Mapping[Symbol, Expr | float]
+
+_CONTENT = {C_PE: 0}
+_ENCODING = {r: _TINY_TOLERANCE}
+
+
 @dataclass(frozen=True)
-class _Probe:
+class Probe:
     sweep: Sweep
-    attacked: Literal["context", "queries"]
-    of: Literal["function", "loss", "per-query"]
+    attacked: _Attacked
+    of: _Of
 
 
-def _probes(plan: Plan, scope: Scope) -> Iterator[_Probe]:
-    base = {m: plan.m, t: plan.t, r: plan.r, d: plan.d}
-    base |= {eps: plan.eps if scope.attack else 0, C_PE: plan.C_PE if scope.encoding else 0}
+def _probe(
+    plan: Plan,
+    name: str,
+    variable: Symbol,
+    changes: _Values,
+    grid: tuple[float, ...] = (),
+    *,
+    attacked: _Attacked = "context",
+    of: _Of = "function",
+    toward_zero: bool = False,
+) -> Probe:
+    """A symbol that `changes` leaves out is held where the plan has it."""
+    moved = {**changes, variable: variable}
+    others = {
+        symbol: moved[symbol] if symbol in moved else getattr(plan, symbol.name)
+        for symbol in (m, t, r, d, eps, C_PE)
+    }
+    # This class has d parameters, and its Lipschitz constant is the scale of the queries.
+    others[D], others[L_h] = others[d], 1
+    others[L_f] = 1 + others[eps] / sqrt(others[d]) if attacked == "queries" else 1
+    sweep = Sweep(
+        name=name,
+        variable=variable,
+        grid=grid or plan.grid(variable.name),
+        others=others,
+        toward_zero=toward_zero,
+        role=Role.CONTROL if of == "per-query" else Role.DECIDING,
+        lower_estimate=of == "loss",
+    )
+    return Probe(sweep, attacked, of)
 
-    def probe(
-        name: str,
-        variable: Symbol,
-        changes: Mapping[Symbol, Expr | float],
-        grid: tuple[float, ...] = (),
-        *,
-        attacked: Literal["context", "queries"] = "context",
-        of: Literal["function", "loss", "per-query"] = "function",
-        toward_zero: bool = False,
-    ) -> _Probe:
-        others = {**base, **changes, variable: variable}
-        # This class has d parameters, and its Lipschitz constant is the scale of the queries.
-        others[D], others[L_h] = others[d], 1
-        others[L_f] = 1 + others[eps] / sqrt(others[d]) if attacked == "queries" else 1
-        sweep = Sweep(
-            name=name,
-            variable=variable,
-            grid=grid or plan.grids[variable.name],
-            others=others,
-            toward_zero=toward_zero,
-            role=Role.CONTROL if of == "per-query" else Role.DECIDING,
-            lower_estimate=of == "loss",
+
+def content_probes(plan: Plan, *, attack: bool, in_step: bool = True) -> list[Probe]:
+    held = _CONTENT if attack else _CONTENT | {eps: 0}
+    probes = [
+        _probe(plan, "m", m, held),
+        _probe(plan, "t", t, held),
+        _probe(plan, "r, toward 0", r, held, toward_zero=True),
+    ]
+    if in_step:
+        probes.append(
+            _probe(plan, "r, with t in step", r, held | {t: plan.t * r}, (1, 2, 4, 8, 16))
         )
-        return _Probe(sweep, attacked, of)
+    return [*probes, _probe(plan, "d", d, held | {t: LONG_CONTEXT // 2})]
 
-    content, positional = {C_PE: 0}, {r: _TINY_TOLERANCE}
-    yield probe("m", m, content)
-    yield probe("t", t, content)
-    yield probe("r, toward 0", r, content, toward_zero=True)
-    yield probe("r, with t in step", r, content | {t: plan.t * r}, (1, 2, 4, 8, 16))
-    yield probe("d", d, content | {t: LONG_CONTEXT // 2})
+
+def encoding_probes(plan: Plan, variables: Sequence[Symbol] = (m, t, d, C_PE)) -> list[Probe]:
+    held = _ENCODING | {eps: 0}
+    return [_probe(plan, f"{symbol}, encoding term", symbol, held) for symbol in variables]
+
+
+def query_probes(plan: Plan, *, encoding: bool) -> list[Probe]:
+    held = (_ENCODING if encoding else _CONTENT) | {t: LONG_CONTEXT}
+    probes = [_probe(plan, "eps, on the queries", eps, held, attacked="queries")]
+    if encoding:
+        in_step = held | {m: eps**2}
+        probes.append(
+            _probe(plan, "eps, with m = eps²", eps, in_step, (4, 8, 16), attacked="queries")
+        )
+    return probes
+
+
+def _probes(plan: Plan, scope: Scope) -> Iterator[Probe]:
+    yield from content_probes(plan, attack=scope.attack)
     if scope.encoding:
-        for variable in (m, t, d, C_PE):
-            yield probe(f"{variable}, encoding term", variable, positional | {eps: 0})
+        yield from encoding_probes(plan)
     if scope.attack:
-        long = {t: LONG_CONTEXT}
-        alone = positional if scope.encoding else content
-        yield probe("eps, on the queries", eps, alone | long, attacked="queries")
-        if scope.encoding:
-            in_step = positional | long | {m: eps**2}
-            yield probe("eps, with m = eps²", eps, in_step, (4, 8, 16), attacked="queries")
-        yield probe("Phi, eps on the context", PHI, content | toward_the_pole(plan), PHI_GRID)
-        yield probe("Phi, t near d", PHI, content | TOWARD_A_SQUARE, SQUARE_GRID)
+        yield from query_probes(plan, encoding=scope.encoding)
+        yield _probe(
+            plan, "Phi, eps on the context", PHI, _CONTENT | toward_the_pole(plan), PHI_GRID
+        )
+        yield _probe(plan, "Phi, t near d", PHI, _CONTENT | TOWARD_A_SQUARE, SQUARE_GRID)
         # The clean loss falls as 1/t. A firm attack brings out the slower term that is bounded.
-        for variable, changes in ((m, {}), (t, content | {eps: 1})):
-            yield probe(
-                f"{variable}, attacked loss", variable, changes, attacked="queries", of="loss"
-            )
-    yield probe("m, a new w for each query", m, content, of="per-query")
+        for symbol, held in ((m, {} if scope.encoding else _CONTENT), (t, _CONTENT | {eps: 1})):
+            name = f"{symbol}, attacked loss"
+            yield _probe(plan, name, symbol, held, attacked="queries", of="loss")
+    held = _CONTENT if scope.attack else _CONTENT | {eps: 0}
+    yield _probe(plan, "m, a new w for each query", m, held, of="per-query")
 
 
-def _measure(probe: _Probe, setup: Setup, design: Design, point: Point) -> Array:
-    plan, on_context = plan_for(setup), probe.attacked == "context"
+def _experiment(probe: Probe, setup: Setup, design: Design, at: Point) -> LinearComplexity:
+    plan, on_context = Plan(setup), probe.attacked == "context"
     experiment = LinearComplexity(
-        m=int(point[m]),
-        t=int(point[t]),
-        r=float(point[r]),
-        d=int(point[d]),
-        ball=float(point[C_PE]),
-        context_attack=float(point[eps]) if on_context else 0.0,
-        query_attack=0.0 if on_context else float(point[eps]),
+        m=int(at[m]),
+        t=int(at[t]),
+        r=float(at[r]),
+        d=int(at[d]),
+        ball=float(at[C_PE]),
+        context_attack=float(at[eps]) if on_context else 0.0,
+        query_attack=0.0 if on_context else float(at[eps]),
         of=probe.of,
         design=design,
         contexts=plan.contexts,
         seeds=plan.seeds,
         seed=setup.seed,
     )
+    return replace(experiment, draws=2) if probe.of == "loss" else experiment
+
+
+def _per_seed(probe: Probe, plan: Plan, result: Result, at: Point) -> Array:
     if probe.of == "loss":
         # Two sign draws say too little about one context to rank it, so this class is averaged.
-        return np.asarray(setup.runner.run(replace(experiment, draws=2))["complexity"].mean(1))
-    return quantile_per_seed(setup.runner.run(experiment)["complexity"], plan)
+        return np.asarray(result["complexity"].mean(1))
+    return quantile_per_seed(result["complexity"], plan)
 
 
-def rates(
-    statement: Statement,
+def sources(
+    quantity: Symbol,
     setup: Setup,
-    scope: Scope,
-    *,
-    only: Collection[str] = (),
+    probes: Sequence[Probe],
     design: Design = "gaussian",
     subject: str = SUBJECT,
 ) -> Evidence:
-    """A trial for each sweep, or for those that `only` names."""
-    by_name = {each.sweep.name: each for each in _probes(plan_for(setup), scope)}
-    probes = [by_name[name] for name in only or by_name]
     for probe in setup.track(probes, "Linear class"):
-        measure = partial(_measure, probe, setup, design)
-        yield sweep_trial(statement, probe.sweep, measure, subject=subject)
+        yield run_at_each(
+            probe.sweep,
+            quantity,
+            setup,
+            partial(_experiment, probe, setup, design),
+            partial(_per_seed, probe, Plan(setup)),
+            summary="mean" if probe.of == "loss" else exact(QUANTILE),
+            subject=subject,
+        )
 
 
-def evidence(statement: Statement, setup: Setup, scope: Scope) -> Evidence:
-    plan = plan_for(setup)
-    yield from rates(statement, setup, scope)
+def evidence(setup: Setup, scope: Scope) -> Evidence:
+    plan = Plan(setup)
+    yield from sources(scope.quantity, setup, list(_probes(plan, scope)))
     text = (
         "Linear predictors in Lemma 4.3's ellipsoid"
         + (", plus a ball of radius C_PE" if scope.encoding else "")

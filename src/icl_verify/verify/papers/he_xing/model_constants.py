@@ -4,41 +4,49 @@ from dataclasses import replace
 
 import numpy as np
 from sympy import Abs, Symbol, sqrt
-from sympy.core.function import AppliedUndef
 
+from icl_verify.simulate.execution.experiment import Result
 from icl_verify.simulate.papers.he_xing.probes import NeededTolerance, RightInverse, TunedAttention
 from icl_verify.theory.claims import AtMostOrder
 from icl_verify.theory.maths.evaluation import Point
+from icl_verify.theory.papers.he_xing.geometry import CONSTANTS_EXIST
 from icl_verify.theory.papers.he_xing.symbols import (
     L_G,
+    attention_shift,
     c_G,
     c_U,
+    encoding_shift,
     gram_deviation,
+    needed_tolerance,
+    parameter_distance,
     t,
     weight_distance,
 )
 from icl_verify.theory.statement import Statement
 from icl_verify.verify.check import Evidence, Setup
-from icl_verify.verify.exact.symbolic import Case, judge_case
+from icl_verify.verify.exact.cases import Case
 from icl_verify.verify.measured.estimates import Array
 from icl_verify.verify.papers.he_xing import trained_models
 from icl_verify.verify.papers.he_xing.inverse_lipschitz import SUBJECT, centre_for
-from icl_verify.verify.papers.he_xing.plan import plan_for
-from icl_verify.verify.results.finding import Basis, Finding, Method, Role, Verdict
-from icl_verify.verify.sources.sweep import Sweep, sweep_trial
+from icl_verify.verify.papers.he_xing.plan import Plan
+from icl_verify.verify.results.finding import Method, Role
+from icl_verify.verify.results.rules import doubt
+from icl_verify.verify.source import about
+from icl_verify.verify.sources.experiments import run_at_each, swept
+from icl_verify.verify.sources.sweep import Sweep
 
 
 def bounded_encoding_effect(statement: Statement, setup: Setup) -> Evidence:
-    lengths = plan_for(setup).trained_t
+    lengths = Plan(setup).trained_t
     plain, encoded = (
         trained_models.measure(setup, encoding, lengths)["effective_weight"]
         for encoding in ("none", "trainable")
     )
     shifts = np.linalg.norm(encoded - plain, axis=-1)  # (seed, length, context)
     sweep = Sweep(name="t", variable=t, grid=lengths, others={})
-    yield sweep_trial(
-        statement,
+    yield swept(
         sweep,
+        encoding_shift,
         lambda at: shifts[:, lengths.index(at[t])].max(1),
         subject=trained_models.SUBJECT,
     )
@@ -52,11 +60,13 @@ def bounded_encoding_effect(statement: Statement, setup: Setup) -> Evidence:
 
 
 def smooth_ideal_attention(statement: Statement, setup: Setup) -> Evidence:
-    untilted = TunedAttention(centre=centre_for(setup), deviation=0.0, seeds=plan_for(setup).seeds)
+    untilted = TunedAttention(centre=centre_for(setup), deviation=0.0, seeds=Plan(setup).seeds)
 
-    def measure(point: Point) -> Array:
-        tilted = replace(untilted, deviation=float(point[gram_deviation]))
-        change = setup.runner.run(tilted)["attention"] - setup.runner.run(untilted)["attention"]
+    def tilted(at: Point) -> TunedAttention:
+        return replace(untilted, deviation=float(at[gram_deviation]))
+
+    def shift(result: Result, at: Point) -> Array:
+        change = result["attention"] - setup.runner.run(untilted)["attention"]
         return np.asarray(np.linalg.norm(change, axis=(1, 2)))
 
     sweep = Sweep(
@@ -66,7 +76,7 @@ def smooth_ideal_attention(statement: Statement, setup: Setup) -> Evidence:
         others={},
         toward_zero=True,
     )
-    yield sweep_trial(statement, sweep, measure, subject=SUBJECT)
+    yield run_at_each(sweep, attention_shift, setup, tilted, shift, subject=SUBJECT)
     yield Method(
         SUBJECT,
         "Ψ(G) is taken to be a trained model's W_QK after tuning it on contexts whose Gram "
@@ -76,14 +86,11 @@ def smooth_ideal_attention(statement: Statement, setup: Setup) -> Evidence:
 
 
 def right_inverse(statement: Statement, setup: Setup) -> Evidence:
-    plan = plan_for(setup)
+    plan = Plan(setup)
 
-    def measure(point: Point) -> Array:
-        shift = float(point[weight_distance])
-        experiment = RightInverse(
-            centre=centre_for(setup), shift=shift, eps=plan.eps, seeds=plan.seeds
-        )
-        return setup.runner.run(experiment)["distance"]
+    def newton(at: Point) -> RightInverse:
+        shift = float(at[weight_distance])
+        return RightInverse(centre=centre_for(setup), shift=shift, eps=plan.eps, seeds=plan.seeds)
 
     sweep = Sweep(
         name="the weight's shift, toward 0",
@@ -92,7 +99,9 @@ def right_inverse(statement: Statement, setup: Setup) -> Evidence:
         others={},
         toward_zero=True,
     )
-    yield sweep_trial(statement, sweep, measure, subject=SUBJECT)
+    yield run_at_each(
+        sweep, parameter_distance, setup, newton, lambda x, at: x["distance"], subject=SUBJECT
+    )
     yield Method(
         SUBJECT,
         "Newton's method finds parameters for a given effective weight, on attacked contexts.",
@@ -102,56 +111,41 @@ def right_inverse(statement: Statement, setup: Setup) -> Evidence:
 def constants_exist(statement: Statement, setup: Setup) -> Evidence:
     sigma, a, b = (Symbol(name, positive=True) for name in ("sigma", "a", "b"))
     # The lemma leaves M open. On invertible linear maps 1/c_G would do.
-    some_bound = dict.fromkeys(statement.bound.atoms(AppliedUndef), 1 / c_G)
-    invertible = Case(
-        "invertible linear maps G", {L_G: 1 / sigma, **some_bound}, [c_G <= sigma, sigma <= c_U]
+    yield Case(
+        "invertible linear maps G",
+        {L_G: 1 / sigma},
+        [c_G <= sigma, sigma <= c_U],
+        setting={CONSTANTS_EXIST.bound: 1 / c_G},
     )
-    yield judge_case(statement, invertible, setup.seed)
-
     projection = Case(
         "the step 'these bounds give Eq. 13', for G(a, b) = a",
         role=Role.CONTEXT,
         gap="The proof builds a local right inverse of G, which does not give Eq. 13.",
     )
-    step = judge_case(
-        replace(statement, assuming={}),
-        projection,
-        setup.seed,
-        AtMostOrder(sqrt(a**2 + b**2), Abs(a)),
+    yield about(statement, AtMostOrder(sqrt(a**2 + b**2), Abs(a)), projection, assuming={})
+    yield doubt(
+        "the map that breaks the proof also breaks the lemma's hypotheses, so it refutes "
+        "nothing; a proof for nonlinear G would settle it",
+        name="other maps G",
     )
-    yield step
-    if step.verdict is not Verdict.PASS:
-        yield Finding(
-            name="other maps G",
-            verdict=Verdict.INCONCLUSIVE,
-            basis=Basis.MEASURED,
-            detail=(
-                "the map that breaks the proof also breaks the lemma's hypotheses, so it refutes "
-                "nothing; a proof for nonlinear G would settle it"
-            ),
-        )
-    yield from _tolerance(statement, setup)
 
-
-def _tolerance(statement: Statement, setup: Setup) -> Evidence:
-    plan = plan_for(setup)
-
-    def measure(point: Point) -> Array:
-        experiment = NeededTolerance(
-            centre=centre_for(setup), t=int(point[t]), contexts=4 * plan.seeds
-        )
-        return setup.runner.run(experiment)["tolerance"]
-
-    for name, claim in statement.also.items():
-        sweep = Sweep(
-            name=f"t, {name}",
-            variable=t,
-            grid=plan.class_t,
-            others={},
-            role=Role.CONTEXT,
-            gap="The proof bounds r by a constant, but on a trained transformer it grows with t.",
-        )
-        yield sweep_trial(replace(statement, claim=claim), sweep, measure, subject=SUBJECT)
+    plan = Plan(setup)
+    sweep = Sweep(
+        name="t",
+        variable=t,
+        grid=plan.class_t,
+        others={c_G: 1, c_U: 1},
+        role=Role.CONTEXT,
+        gap="The proof bounds r by a constant, but on a trained transformer it grows with t.",
+    )
+    yield run_at_each(
+        sweep,
+        needed_tolerance,
+        setup,
+        lambda at: NeededTolerance(centre=centre_for(setup), t=int(at[t]), contexts=4 * plan.seeds),
+        lambda result, at: result["tolerance"],
+        subject=SUBJECT,
+    )
     yield Method(
         SUBJECT,
         "r* is a sum over the t examples. The lemma assumes Eq. 13, so this row is context.",

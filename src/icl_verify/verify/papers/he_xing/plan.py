@@ -4,26 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from icl_verify.settings import Number, Schema
-from icl_verify.verify.check import Setup
-from icl_verify.verify.results.rules import grid_of
+from sympy import Symbol
 
-SETTINGS: Schema = {
-    "m": Number(1, 1e6, whole=True),
-    "t": Number(1, 1e6, whole=True),
-    "r": Number(1e-12, 1e6),
-    "d": Number(1, 1000, whole=True),
-    "eps": Number(0, 1e6),
-    "C_PE": Number(0, 1e6),
-    "seeds": Number(3, 1e4, whole=True, several=False),
-    "contexts": Number(10, 1e6, whole=True, several=False),
-    "class_width": Number(1, 256, whole=True, several=False),
-    "trained_t": Number(1, 1e4, whole=True),
-    "width": Number(1, 8192, whole=True, several=False),
-    "rate": Number(1e-12, 1e6, several=False),
-    "steps": Number(1, 1e7, whole=True, several=False),
-    "validation": Number(1, 1e7, whole=True, several=False),
-}
+from icl_verify.theory.papers.he_xing import symbols as paper
+from icl_verify.verify.check import Setup
 
 # The paper's own experiments (Section 5.1).
 PAPER_PROMPTS, PAPER_WIDTH, PAPER_DIMENSION = 309, 1024, 5
@@ -35,8 +19,8 @@ def _doubling(first: float, count: int) -> tuple[float, ...]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
-    """The defaults are the quick preset."""
+class _Preset:
+    """The defaults are the quick one."""
 
     # Where a symbol is held while another is swept.
     m: int = 128
@@ -72,8 +56,13 @@ class Plan:
     validation: int = 500
 
 
-_STANDARD = Plan(
-    grids={**Plan().grids, "m": _doubling(32, 7), "t": _doubling(64, 7), "r": _doubling(1 / 64, 7)},
+_STANDARD = _Preset(
+    grids={
+        **_Preset().grids,
+        "m": _doubling(32, 7),
+        "t": _doubling(64, 7),
+        "r": _doubling(1 / 64, 7),
+    },
     seeds=24,
     contexts=100,
     class_width=32,
@@ -86,27 +75,34 @@ _STANDARD = Plan(
     validation=2000,
 )
 _PRESETS = {
-    "quick": Plan(),
+    "quick": _Preset(),
     "standard": _STANDARD,
     "paper": replace(_STANDARD, seeds=6, width=PAPER_WIDTH, rate=1e-5, steps=3000, validation=9991),
 }
 
 
-def plan_for(setup: Setup) -> Plan:
-    """One value of a symbol moves the point where it is held; several replace its grid."""
-    preset = _PRESETS[setup.preset]
-    changes: dict[str, Any] = {}
-    grids = dict(preset.grids)
-    for name, values in setup.settings.items():
-        if name not in SETTINGS:
-            continue
-        if name == "trained_t":
-            changes[name] = tuple(sorted(values))
-        elif len(values) == 1:
-            changes[name] = values[0]
-        else:
-            grids[name] = grid_of(name, values)
-    return replace(preset, grids=grids, **changes)
+class Plan:
+    """A preset's sizes, as attributes. A setting is read only when its size is asked for."""
+
+    def __init__(self, setup: Setup) -> None:
+        self._preset, self._settings = _PRESETS[setup.preset], setup.settings
+        self._settings.require_grids(self._preset.grids)
+
+    def __getattr__(self, name: str) -> Any:
+        return self._settings.held(name, getattr(self._preset, name))
+
+    def grid(self, name: str) -> tuple[float, ...]:
+        return self._settings.grid(name, self._preset.grids[name])
+
+    @property
+    def trained_t(self) -> tuple[int, ...]:
+        return tuple(sorted(self._settings.values("trained_t", self._preset.trained_t)))
+
+    @property
+    def attack_for_others(self) -> float:
+        """`eps`, for an experiment that is shared, where this statement reads no attack off it."""
+        given = self._settings.peek("eps")
+        return float(given[0] if len(given) == 1 else self._preset.eps)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -115,3 +111,14 @@ class Scope:
 
     encoding: bool
     attack: bool
+
+    @property
+    def quantity(self) -> Symbol:
+        """The complexity that is bounded there."""
+        if self.attack:
+            return (
+                paper.adversarial_complexity_with_pe
+                if self.encoding
+                else paper.adversarial_complexity
+            )
+        return paper.complexity_with_pe if self.encoding else paper.complexity

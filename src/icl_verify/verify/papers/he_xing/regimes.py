@@ -8,7 +8,7 @@ from icl_verify.theory.papers.he_xing.symbols import d, eps, r, t
 from icl_verify.theory.statement import Statement
 from icl_verify.verify.check import Setup
 from icl_verify.verify.measured.estimates import Array
-from icl_verify.verify.papers.he_xing.plan import Plan, plan_for
+from icl_verify.verify.papers.he_xing.plan import Plan
 
 # Rates that hold "with probability 1 - delta" over the context are tested at this 1 - delta.
 QUANTILE = 0.9
@@ -36,8 +36,8 @@ def quantile_per_seed(values: Array, plan: Plan) -> Array:
     )
 
 
-def require_held_point(statement: Statement, setup: Setup) -> None:
+def require_held_point(statement: Statement, setup: Setup, *, attacked: bool) -> None:
     """Settings that put every sweep outside the hypotheses are bad input."""
-    plan = plan_for(setup)
-    held = {t: plan.t, d: plan.d, r: plan.r, eps: plan.eps}
+    plan = Plan(setup)
+    held = {t: plan.t, d: plan.d, r: plan.r, eps: plan.eps if attacked else 0}
     require_hypotheses(statement, {symbol: exact(value) for symbol, value in held.items()})

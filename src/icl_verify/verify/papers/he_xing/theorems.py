@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
+from icl_verify.errors import InputError
 from icl_verify.theory.maths.evaluation import evaluate
 from icl_verify.theory.statement import Statement
 from icl_verify.verify.check import Evidence, Setup
@@ -20,10 +21,10 @@ from icl_verify.verify.results.finding import Caveat, Mark
 
 
 def _check(statement: Statement, setup: Setup, scope: Scope) -> Evidence:
-    require_held_point(statement, setup)
-    yield from linear_class.evidence(statement, setup, scope)
+    require_held_point(statement, setup, attacked=scope.attack)
+    yield from linear_class.evidence(setup, scope)
     yield as_hypothesis(setup, attacked=scope.attack)
-    yield from transformer_class.evidence(statement, setup, scope)
+    yield from transformer_class.evidence(setup, scope)
     yield from trained_models.evidence(statement, setup, scope)
     yield from _size_at_the_papers_setting(statement)
 
@@ -32,7 +33,10 @@ def _size_at_the_papers_setting(statement: Statement) -> Iterator[Caveat]:
     """A class with outputs of size at most 1 has complexity at most 1, whatever else is true."""
     setting = {"m": PAPER_PROMPTS, "t": max(PAPER_LENGTHS), "d": PAPER_DIMENSION}
     setting["d_m"] = PAPER_WIDTH
-    value = evaluate(statement, {**setting, "r": 1, "eps": 0}).value
+    try:
+        value = evaluate(statement, {**setting, "r": 1, "eps": 0}).value
+    except InputError:  # a variant may have no value there
+        return
     if value > 1:
         sizes = ", ".join(f"{name} = {size}" for name, size in setting.items())
         note = (

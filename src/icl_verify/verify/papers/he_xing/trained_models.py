@@ -12,7 +12,7 @@ from icl_verify.theory.statement import Statement
 from icl_verify.verify.check import Evidence, Setup
 from icl_verify.verify.measured.effects import adds, falls
 from icl_verify.verify.measured.estimates import Array
-from icl_verify.verify.papers.he_xing.plan import PAPER_PROMPTS, Scope, plan_for
+from icl_verify.verify.papers.he_xing.plan import PAPER_PROMPTS, Plan, Scope
 from icl_verify.verify.results.finding import Caveat, Method
 
 SUBJECT = "trained models"
@@ -20,12 +20,12 @@ SUBJECT = "trained models"
 
 def measure(setup: Setup, encoding: Encoding, lengths: Sequence[int]) -> dict[str, Array]:
     """TrainedGap's results, with the lengths on the second axis. eps is (0, the plan's)."""
-    plan = plan_for(setup)
+    plan = Plan(setup)
     experiments = [
         TrainedGap(
             t=length,
             encoding=encoding,
-            eps=(0.0, plan.eps),
+            eps=(0.0, plan.attack_for_others),
             d=plan.d,
             m=PAPER_PROMPTS,
             width=plan.width,
@@ -42,8 +42,8 @@ def measure(setup: Setup, encoding: Encoding, lengths: Sequence[int]) -> dict[st
 
 
 def evidence(statement: Statement, setup: Setup, scope: Scope) -> Evidence:
-    plan = plan_for(setup)
-    held = {d: exact(plan.d), eps: exact(plan.eps)}
+    plan = Plan(setup)
+    held = {d: exact(plan.d), eps: exact(plan.eps if scope.attack else 0)}
     outside = [x for x in plan.trained_t if statement.broken_hypotheses(held | {t: exact(x)})]
     lengths = [x for x in plan.trained_t if x not in outside]
     left_out = f" Outside the hypotheses, and not run: t = {_listed(outside)}." if outside else ""
@@ -67,7 +67,7 @@ def evidence(statement: Statement, setup: Setup, scope: Scope) -> Evidence:
             rise = [np.diff(run["gap_over_clean"]).mean((1, 2)) for run in runs]
             yield adds("the same, on the authors' gap", rise[1] - rise[0], subject=SUBJECT)
 
-    if diverged := int(np.count_nonzero(~np.isfinite(gaps).all(-1))):
+    if diverged := int(np.count_nonzero(~np.isfinite(attacked if scope.attack else clean))):
         yield Caveat(statement.label, f"{diverged} of {clean.size} training runs diverged.")
     attack = (
         " Under attack both losses follow 40 PGD steps; the authors' gap keeps the training loss "

@@ -8,21 +8,20 @@ from sympy import Symbol
 from icl_verify.simulate.papers.he_xing.transformer_class import TransformerComplexity
 from icl_verify.theory.papers.he_xing.dudley import PARAMETER_COUNT
 from icl_verify.theory.papers.he_xing.symbols import C_PE, D, L_f, L_h, d, d_m, eps, m, r, t
-from icl_verify.theory.statement import Statement
 from icl_verify.verify.check import Evidence, Setup
 from icl_verify.verify.measured.effects import multiplies
 from icl_verify.verify.measured.estimates import Array
 from icl_verify.verify.papers.he_xing.inverse_lipschitz import SUBJECT, centre_for
-from icl_verify.verify.papers.he_xing.plan import Scope, plan_for
-from icl_verify.verify.results.finding import Finding, Method, Role
-from icl_verify.verify.results.rules import Trial
-from icl_verify.verify.sources.sweep import Sweep, sweep_trial
+from icl_verify.verify.papers.he_xing.plan import Plan, Scope
+from icl_verify.verify.results.finding import Method, Role
+from icl_verify.verify.sources.experiments import Swept, run_at_each
+from icl_verify.verify.sources.sweep import Sweep
 
 _POSITION_RADIUS = 1.0
 
 
-def evidence(statement: Statement, setup: Setup, scope: Scope) -> Evidence:
-    plan, centre = plan_for(setup), centre_for(setup)
+def evidence(setup: Setup, scope: Scope) -> Evidence:
+    plan, centre = Plan(setup), centre_for(setup)
     middle_m = plan.class_m[len(plan.class_m) // 2]
     plain = TransformerComplexity(
         centre=centre, m=middle_m, t=plan.class_t[0], seeds=2 * plan.seeds
@@ -44,9 +43,7 @@ def evidence(statement: Statement, setup: Setup, scope: Scope) -> Evidence:
         ("t, radius forced to 1/√t", t, shrinking),
     ]
 
-    def rate(
-        name: str, variable: Symbol, at: Callable[[int], TransformerComplexity]
-    ) -> Trial | Finding:
+    def rate(name: str, variable: Symbol, at: Callable[[int], TransformerComplexity]) -> Swept:
         grid = plan.class_m if variable == m else plan.class_t
         sweep = Sweep(
             name=name,
@@ -56,8 +53,14 @@ def evidence(statement: Statement, setup: Setup, scope: Scope) -> Evidence:
             role=Role.CONTEXT,
             lower_estimate=True,
         )
-        return sweep_trial(
-            statement, sweep, lambda point: measure(at(int(point[variable]))), subject=SUBJECT
+        return run_at_each(
+            sweep,
+            scope.quantity,
+            setup,
+            lambda point: at(int(point[variable])),
+            lambda result, point: result["complexity"],
+            summary="mean",
+            subject=SUBJECT,
         )
 
     yield from (rate(*row) for row in setup.track(rows, "Transformer class"))

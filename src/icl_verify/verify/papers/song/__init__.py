@@ -1,8 +1,11 @@
-"""Which check tests which statement of Song et al."""
+"""Which check supplies the numbers for which statement of Song et al."""
 
-from icl_verify.verify.papers.song.plan import SETTINGS
+from icl_verify.settings import taken_from
+from icl_verify.simulate.papers.song import SCHEMA
 
-__all__ = ["CHECKS", "SETTINGS"]
+SETTINGS = taken_from(
+    SCHEMA, several="P r d m T2 N2 N_star", single="tau target sampled_d seeds", least={"seeds": 3}
+)
 
 CHECKS = {
     "assumption 1": "data:data_model",

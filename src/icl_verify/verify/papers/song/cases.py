@@ -1,12 +1,13 @@
 """Cases that put an exact formula in the place of a measured quantity."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from sympy import Expr, Rational, sympify
 
 from icl_verify.theory.papers.song.symbols import d, r, tau
-from icl_verify.verify.exact.symbolic import Case
+from icl_verify.verify.exact.cases import Bracket, Case
 
 # A counterexample has to respect P ≪ r ≪ d, so in it r grows too, and d far faster.
 LOW_RANK = {d: r**4}
@@ -19,4 +20,13 @@ def exactly(
     tied = {symbol: sympify(each, strict=True) for symbol, each in (path or {}).items()}
     fixed = tied | {tau: Rational(1, 10)}
     formulas = {key: sympify(each, strict=True).xreplace(fixed) for key, each in values.items()}
-    return Case(name, formulas | tied, **fields)
+    return Case(name, formulas, setting=tied, **fields)
+
+
+def between(
+    example: Case | None, envelope: Case | None, probability: Expr | None = None
+) -> Bracket:
+    """The quantity is at least `example` on one family, and at most `envelope` on a wider one."""
+    cases = [replace(example, estimate="lower", covers="example")] if example else []
+    cases += [replace(envelope, estimate="upper")] if envelope else []
+    return Bracket(cases=[replace(case, probability=probability) for case in cases])

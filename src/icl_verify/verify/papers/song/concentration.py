@@ -4,23 +4,26 @@ From below, one input that is large in one coordinate refutes. From above, Nelso
 bounds a polynomial of degree D by log(1/delta)^(D/2) times its root mean square.
 """
 
+from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
-from sympy import Abs, Add, Expr, Poly, Rational, Symbol, factorial, log, root, sqrt, symbols
+from sympy import Abs, Add, Expr, Poly, Rational, S, Symbol, factorial, log, root, sqrt, symbols
 
 from icl_verify.simulate.papers.song.fluctuations import Correlations
 from icl_verify.simulate.papers.song.tasks import Family
+from icl_verify.theory.maths.evaluation import Point
 from icl_verify.theory.papers.song import symbols as paper
 from icl_verify.theory.papers.song.moments import basis, gaussian_mean, hermite, mean_square
-from icl_verify.theory.papers.song.symbols import D, N, P, d, delta, k, r, s
+from icl_verify.theory.papers.song.setting import HIGH_PROBABILITY
+from icl_verify.theory.papers.song.symbols import C_star, D, N, P, d, delta, k, r, s
 from icl_verify.theory.statement import Statement
 from icl_verify.verify.check import Evidence, Setup
-from icl_verify.verify.exact.symbolic import judge_between
-from icl_verify.verify.measured.estimates import Array
-from icl_verify.verify.papers.song.cases import exactly
+from icl_verify.verify.papers.song.cases import between, exactly
 from icl_verify.verify.results.finding import Method
-from icl_verify.verify.sources.sweep import Sweep, sweep_trial
+from icl_verify.verify.sources.experiments import Swept, run_at_each
+from icl_verify.verify.sources.sweep import Sweep
 
 _Z = Symbol("z")
 _DEGREES = (2, 3)
@@ -49,16 +52,22 @@ def _product_variance(degree: int) -> Expr:
     return sqrt(largest) * label**2
 
 
-def _quantile(setup: Setup, family: Family, length: Expr, level: Expr) -> Array:
-    """Of the deviation, for the worst basis function."""
-    experiment = Correlations(family=family, N=int(length), seed=setup.seed)
-    deviations = setup.runner.run(experiment)["deviation"]
-    worst: Array = np.quantile(deviations, float(level), axis=1).max(-1)
-    return worst
+def _sampled(
+    sweep: Sweep, quantity: Symbol, setup: Setup, family: Callable[[Point], Family], level: Expr
+) -> Swept:
+    """The deviation's quantile at `level`, for the worst basis function."""
+    return run_at_each(
+        sweep,
+        quantity,
+        setup,
+        lambda at: Correlations(family=family(at), N=int(at[N]), seed=setup.seed),
+        lambda found, at: np.quantile(found["deviation"], float(level.subs(at)), axis=1).max(-1),
+        summary=level,
+        subject=_SAMPLED,
+    )
 
 
-def _correlation(statement: Statement, setup: Setup, noise: float) -> Evidence:
-    quantity = statement.formula.lhs
+def _correlation(quantity: Symbol, setup: Setup, noise: float) -> Evidence:
     deviation = _far_out(_SQUARE, d) - gaussian_mean(_SQUARE, [_Z])
     example = exactly(
         "f = g = He₂, one example", {quantity: deviation}, {P: 2, N: 1}, assuming=[r >= 10]
@@ -66,10 +75,7 @@ def _correlation(statement: Statement, setup: Setup, noise: float) -> Evidence:
     for degree in _DEGREES:
         above = log(d) ** degree * sqrt(_product_variance(degree) / N)
         envelope = exactly(f"P = {degree}", {quantity: above}, {P: degree})
-        finding = judge_between(statement, example if degree == 2 else None, envelope, setup.seed)
-        yield finding
-        if finding.evidence:
-            break
+        yield between(example if degree == 2 else None, envelope, HIGH_PROBABILITY)
     yield Method(
         "",
         "From below, the example is one input z with z² = 1 + log d. That is exceeded with "
@@ -77,36 +83,34 @@ def _correlation(statement: Statement, setup: Setup, noise: float) -> Evidence:
         f"{_FROM_ABOVE}",
     )
 
-    held = {P: 2, r: 2, d: 100, N: 32}
+    def family(at: Point) -> Family:
+        return Family(r=int(at[r]), d=int(at[r]), tau=noise)
+
+    held = {P: 2, r: 2, d: 100, N: 32, C_star: 1}
     for variable, grid in ((N, _LENGTHS), (r, (2, 4, 8))):
-        yield sweep_trial(
-            statement,
-            Sweep(name=variable.name, variable=variable, grid=grid, others=held),
-            lambda at: _quantile(
-                setup, Family(r=int(at[r]), d=int(at[r]), tau=noise), at[N], 1 - 1 / at[d]
-            ),
-            subject=_SAMPLED,
-        )
+        sweep = Sweep(name=variable.name, variable=variable, grid=grid, others=held)
+        yield _sampled(sweep, quantity, setup, family, 1 - 1 / d)
     yield Method(_SAMPLED, "Sampling gives the 1 - 1/d quantile, for the worst basis function.")
 
 
 def with_noise(statement: Statement, setup: Setup) -> Evidence:
-    return _correlation(statement, setup, Family.tau)
+    return _correlation(paper.label_deviation, setup, Family.tau)
 
 
 def without_noise(statement: Statement, setup: Setup) -> Evidence:
-    return _correlation(statement, setup, 0.0)
+    return _correlation(paper.task_deviation, setup, 0.0)
 
 
 def polynomial_tail(statement: Statement, setup: Setup) -> Evidence:
     orders = range(1, 5)
     exact = {paper.derivative_norm(n): gaussian_mean(_SQUARE.diff(_Z, n), [_Z]) for n in orders}
     unknown = {paper.derivative_norm(n): Symbol(f"n_{n}", positive=True) for n in orders}
-    bound = statement.bound.xreplace({D: orders[-1]}).doit()
-    on_the_square, on_any = (statement.with_bound(bound.xreplace(n)) for n in (exact, unknown))
+    on_the_square, on_any = ({D: S(orders[-1]), **norms} for norms in (exact, unknown))
 
     deviation = _far_out(_SQUARE, 1 / delta) - gaussian_mean(_SQUARE, [_Z])
-    example = exactly("f = g = He₂, one example", {paper.task_deviation: deviation}, {N: 1})
+    example = exactly(
+        "f = g = He₂, one example", {paper.task_deviation: deviation}, on_the_square | {N: 1}
+    )
     # Each Hermite chaos has its own tail, and the k-th has a variance of n(k)^2/k!.
     above = Add(
         *(
@@ -114,9 +118,8 @@ def polynomial_tail(statement: Statement, setup: Setup) -> Evidence:
             for order, norm in zip(orders, unknown.values(), strict=True)
         )
     )
-    envelope = exactly(f"any product of degree {orders[-1]}", {paper.task_deviation: above})
-    refuted = judge_between(on_the_square, example, None, setup.seed)
-    yield refuted if refuted.evidence else judge_between(on_any, None, envelope, setup.seed)
+    envelope = exactly(f"any product of degree {orders[-1]}", {paper.task_deviation: above}, on_any)
+    yield between(example, envelope, 1 - delta)
     yield Method("", _FROM_ABOVE)
 
     family, held = Family(r=1, d=1, tau=0.0), {N: 32, delta: 1 / 64}
@@ -128,12 +131,8 @@ def polynomial_tail(statement: Statement, setup: Setup) -> Evidence:
             others=held,
             toward_zero=variable == delta,
         )
-        yield sweep_trial(
-            on_the_square,
-            sweep,
-            lambda at: _quantile(setup, family, at[N], 1 - at[delta]),
-            subject=_SAMPLED,
-        )
+        source = _sampled(sweep, paper.task_deviation, setup, lambda at: family, 1 - delta)
+        yield replace(source, setting=on_the_square)
 
 
 def derivative_norm(statement: Statement, setup: Setup) -> Evidence:
@@ -145,7 +144,7 @@ def derivative_norm(statement: Statement, setup: Setup) -> Evidence:
         envelope = exactly(
             title, {quantity: factorial(2 * degree) * _product_variance(degree)}, sizes
         )
-        yield judge_between(statement, example, envelope, setup.seed)
+        yield between(example, envelope)
     yield Method(
         "",
         "The left side is k! times the variance of the k-th Hermite part of f·g, so it is at most "
@@ -168,7 +167,7 @@ def basis_size(statement: Statement, setup: Setup) -> Evidence:
         example, envelope = (
             exactly(title, {paper.basis_value: each}, {s: degree}) for each in (below, above)
         )
-        yield judge_between(statement, example, envelope, setup.seed)
+        yield between(example, envelope, HIGH_PROBABILITY)
     yield Method(
         "",
         "With high probability each of g's coordinates is O(√(log d)), and then so is each of its "

@@ -1,91 +1,83 @@
 """Statements that some weights exist, judged by building them."""
 
-from collections.abc import Callable
+from typing import Any
 
-from sympy import Expr
+from sympy import Expr, S, Symbol, log, oo
 
 from icl_verify.simulate.papers.song.approximation import QUANTILE, Construction
 from icl_verify.simulate.papers.song.tasks import Family
-from icl_verify.theory.maths.evaluation import Point
-from icl_verify.theory.papers.song import rates
-from icl_verify.theory.papers.song.approximation import BASIS_FIT
-from icl_verify.theory.papers.song.symbols import N_2, P, d, m, r
+from icl_verify.theory.maths.evaluation import Point, exact
+from icl_verify.theory.papers.song import symbols as paper
+from icl_verify.theory.papers.song.ideal import monomial_count
+from icl_verify.theory.papers.song.setting import HIGH_PROBABILITY
+from icl_verify.theory.papers.song.symbols import N_2, C_star, P, d, m, r
 from icl_verify.theory.statement import Statement
 from icl_verify.verify.check import Evidence, Setup
-from icl_verify.verify.exact.symbolic import judge_case
-from icl_verify.verify.measured.estimates import Array
-from icl_verify.verify.papers.song.cases import exactly
+from icl_verify.verify.papers.song.cases import between, exactly
 from icl_verify.verify.results.finding import Method
-from icl_verify.verify.sources.sweep import Sweep, sweep_trial
+from icl_verify.verify.sources.experiments import Swept, run_at_each
+from icl_verify.verify.sources.sweep import Sweep
 
 _BUILT = "weights built by least squares"
 _FAMILY = Family()
-_SWEEP = Sweep(
-    name="m, with N₂ = 4m",
-    variable=m,
-    grid=(16, 32, 64, 128, 256),
-    others={N_2: 4 * m, r: _FAMILY.r, P: _FAMILY.P, d: _FAMILY.d},
-)
+_HELD = {
+    r: _FAMILY.r,
+    P: _FAMILY.P,
+    d: _FAMILY.d,
+    C_star: log(1 - exact(QUANTILE)) / -log(_FAMILY.d),  # high probability is then that quantile
+}
+_WIDTHS = (16, 32, 64, 128, 256)
+_IN_WIDTH = Sweep(name="m, with N₂ = 4m", variable=m, grid=_WIDTHS, others=_HELD | {N_2: 4 * m})
 _IN_LENGTH = Sweep(
-    name="N₂, its term alone",
-    variable=N_2,
-    grid=(64, 256, 1024),
-    others={**_SWEEP.others, m: _SWEEP.grid[-1]},
+    name="N₂, its term alone", variable=N_2, grid=(64, 256, 1024), others=_HELD | {m: _WIDTHS[-1]}
 )
-# This sets the free constant of a claim on the norm. Polynomials take large weights on ReLUs.
-_FIRST_BUDGET = 250
+# The squared norm of each basis function's weights. Polynomials take large weights on ReLUs.
+_BUDGET = 250 * _WIDTHS[0] / m
 
 
-def _measure(setup: Setup, score: str, norm: Expr) -> Callable[[Point], Array]:
-    """The squared norm of each basis function's weights is held to a constant times `norm`."""
-    first = norm.xreplace(_SWEEP.point(_SWEEP.grid[0]))
+def _built(sweep: Sweep, quantity: Symbol, setup: Setup, score: str, **fields: Any) -> Swept:
+    def construction(at: Point) -> Construction:
+        budget = float(_BUDGET.xreplace(at))
+        sizes = {"m": int(at[m]), "N": int(at[N_2])}
+        return Construction(family=_FAMILY, **sizes, budget=budget, seed=setup.seed)
 
-    def measure(at: Point) -> Array:
-        budget = _FIRST_BUDGET * float(norm.xreplace(at) / first)
-        experiment = Construction(
-            family=_FAMILY, m=int(at[m]), N=int(at[N_2]), budget=budget, seed=setup.seed
-        )
-        return setup.runner.run(experiment)[score]
-
-    return measure
+    fields |= {"summary": exact(QUANTILE), "subject": _BUILT}
+    return run_at_each(sweep, quantity, setup, construction, lambda x, at: x[score], **fields)
 
 
-def _built(statement: Statement, setup: Setup, score: str, what: str, norm: Expr) -> Evidence:
-    yield sweep_trial(statement, _SWEEP, _measure(setup, score, norm), subject=_BUILT)
-    yield Method(
+def _method(what: str) -> Method:
+    return Method(
         _BUILT,
-        "After stage 1, in closed form, each basis function is fitted by least squares. The "
-        f"squared norm of its weights may be {_FIRST_BUDGET} at the first width, and must then "
-        f"fall as claimed. Measured is the {QUANTILE:.0%} quantile of {what}, on fresh prompts at "
-        f"r = {_FAMILY.r} and P = {_FAMILY.P}. The powers of r are not tested.",
+        "After stage 1, in closed form, each basis function is fitted by least squares, with the "
+        f"squared norm of its weights held to {_BUDGET}. Measured is the {QUANTILE:.0%} quantile "
+        f"of {what}, on fresh prompts at r = {_FAMILY.r} and P = {_FAMILY.P}. The powers of r are "
+        "not tested.",
     )
 
 
-def _norm(statement: Statement) -> Expr:
-    (claim,) = statement.also.values()
-    return claim.rhs
-
-
-def _least_norm(statement: Statement, setup: Setup) -> Evidence:
-    (claim,) = statement.also.values()
-    case = exactly("the norm, from below", {claim.lhs: 1 / m}, {P: _FAMILY.P})
-    yield judge_case(statement, case, setup.seed, claim)
+def _norm(quantity: Symbol, built: Expr) -> Evidence:
+    sizes = {P: _FAMILY.P}
+    least = exactly("from below", {quantity: 1 / m}, sizes)
+    as_built = exactly("as built", {quantity: built}, sizes | {r: _FAMILY.r}, subject=_BUILT)
+    yield between(least, as_built, HIGH_PROBABILITY)
     yield Method("", "By Cauchy-Schwarz, m features of size 1 need a norm of order 1/m or more.")
 
 
 def basis_fit(statement: Statement, setup: Setup) -> Evidence:
-    yield from _built(statement, setup, "squared_error", "the squared error", _norm(statement))
-    yield from _least_norm(statement, setup)
+    yield _built(_IN_WIDTH, paper.fit_error, setup, "squared_error")
+    yield _method("the squared error")
+    yield from _norm(paper.fit_norm, _BUDGET)
 
 
 def leak(statement: Statement, setup: Setup) -> Evidence:
-    return _built(statement, setup, "leak", "the left side", _norm(BASIS_FIT))
+    yield _built(_IN_WIDTH, paper.leak, setup, "leak")
+    yield _method("the left side")
 
 
 def good_attention(statement: Statement, setup: Setup) -> Evidence:
+    yield _built(_IN_WIDTH, paper.training_excess, setup, "excess")
+    yield _method("the left side for Γ = A·Aᵀ")
+    yield _built(_IN_LENGTH, paper.training_excess, setup, "excess", setting={m: oo})
     # The norm of Gamma = A A' is at most the sum of its columns' squared norms.
-    norm = _norm(statement)
-    yield from _built(statement, setup, "excess", "the left side for Γ = A·Aᵀ", norm)
-    term = statement.with_bound(rates.alone(statement.bound, N_2))
-    yield sweep_trial(term, _IN_LENGTH, _measure(setup, "excess", norm), subject=_BUILT)
-    yield from _least_norm(statement, setup)
+    columns = sum(monomial_count(S(_FAMILY.r), degree) for degree in range(2, _FAMILY.P + 1))
+    yield from _norm(paper.gamma_norm, columns * _BUDGET)

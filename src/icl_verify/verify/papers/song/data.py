@@ -5,7 +5,8 @@ from icl_verify.simulate.papers.song.tasks import Family
 from icl_verify.theory.papers.song import symbols as paper
 from icl_verify.theory.statement import Statement
 from icl_verify.verify.check import Evidence, Setup
-from icl_verify.verify.measured.effects import adds, equals
+from icl_verify.verify.measured.effects import adds
+from icl_verify.verify.measured.means import Means
 from icl_verify.verify.results.finding import Method, Role
 
 _PROMPTS = "the prompts that the models are trained on"
@@ -22,14 +23,16 @@ _MEASURED = {
 def data_model(statement: Statement, setup: Setup) -> Evidence:
     family = Family(r=3, P=3, d=8)
     sample = setup.runner.run(TaskSample(family=family, seed=setup.seed))
-    for name, claim in statement.also.items():
-        value = float(claim.rhs.xreplace({paper.r: family.r, paper.tau: family.tau}))
-        draws, tolerance = sample[_MEASURED[claim.lhs]], _TOLERANCE * abs(value)
-        yield equals(name, draws, value, tolerance, subject=_PROMPTS, role=Role.DECIDING)
+    yield Means(
+        repeats={symbol: sample[name] for symbol, name in _MEASURED.items()},
+        at={paper.r: family.r, paper.tau: family.tau},
+        tolerance=_TOLERANCE,
+        subject=_PROMPTS,
+    )
     yield adds("E c₂ is not 0", sample["second_coefficient"], subject=_PROMPTS, role=Role.DECIDING)
     yield Method(
         _PROMPTS,
-        f"Moments over {len(draws):,} prompts at r = {family.r}, P = {family.P} and d = "
+        f"Moments over {len(sample['noise']):,} prompts at r = {family.r}, P = {family.P} and d = "
         f"{family.d}, each to within {_TOLERANCE:.0%}. This assumption sets up the experiment, so "
         "it tests the simulator and not the paper.",
     )

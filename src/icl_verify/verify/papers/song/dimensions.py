@@ -15,19 +15,20 @@ from icl_verify.theory.papers.song.symbols import P, d, eps, k_star, r
 from icl_verify.theory.statement import Statement
 from icl_verify.theory.typeset.formulas import as_text
 from icl_verify.verify.check import Evidence, Setup
-from icl_verify.verify.exact.symbolic import judge_between
+from icl_verify.verify.exact.cases import Bracket
 from icl_verify.verify.papers.song.cases import exactly
 from icl_verify.verify.papers.song.runs import (
     PRETRAINED,
     Needed,
     Runs,
+    against,
     fitted_exponent,
     independence_control,
-    length_trial,
+    lengths_needed,
     mean_lengths,
 )
 from icl_verify.verify.results.finding import Finding, Method, Role, Table
-from icl_verify.verify.results.rules import Trial
+from icl_verify.verify.sources.experiments import Swept
 from icl_verify.verify.sources.sweep import Sweep
 
 _Learner = Literal["kernel", "two-layer"]
@@ -54,7 +55,7 @@ def _examples_needed(runs: Runs, learner: _Learner, holdout: Holdout) -> float:
         experiment = Baseline(learner=learner, holdout=holdout, length=length, groups=groups)
         result = runs.setup.runner.run(experiment)
         risks[length] = float(result["excess"][0])
-        return risks[length] <= runs.plan.target
+        return bool(risks[length] <= runs.plan.target)
 
     longest = min(holdout.lengths[-1], _LONGEST_BASELINE)
     length = min(4 * holdout.family.d, longest)
@@ -77,16 +78,14 @@ def _baseline(runs: Runs, learner: _Learner, seeds: int) -> Needed:
                 for repeat in range(seeds)
             ]
         )
-        for dimension in runs.setup.track(runs.plan.grids["d"], f"The {learner} baseline")
+        for dimension in runs.setup.track(runs.plan.grid("d"), f"The {learner} baseline")
     }
 
 
-def _baseline_trial(
-    statement: Statement, runs: Runs, name: str, needed: Needed, role: Role
-) -> Trial | Finding:
-    others = {P: runs.plan.degrees[0], k_star: 2, **statement.where}
+def _baseline_lengths(runs: Runs, name: str, needed: Needed, role: Role) -> Swept | Finding:
+    others = {P: runs.plan.degrees[0], k_star: 2}
     sweep = Sweep(name=f"{name}: d", variable=d, grid=list(needed), others=others, role=role)
-    return length_trial(statement, sweep, needed, subject=_ALONE)
+    return lengths_needed(sweep, paper.examples_needed, needed, subject=_ALONE)
 
 
 def kernel(statement: Statement, setup: Setup) -> Evidence:
@@ -94,8 +93,8 @@ def kernel(statement: Statement, setup: Setup) -> Evidence:
         title, path = f"P = {degree}", {P: degree}
         enough = {paper.examples_needed: error_constant(degree).xreplace({r: d})}
         fewest = {paper.examples_needed: monomial_count(d, degree) / (2 * degree)}
-        example, envelope = (exactly(title, each, path) for each in (enough, fewest))
-        yield judge_between(statement, example, envelope, setup.seed)
+        hermite_kernel = exactly(title, enough, path, estimate="upper", covers="example")
+        yield Bracket(cases=[hermite_kernel, exactly(title, fewest, path, estimate="lower")])
     yield Method(
         "",
         "A kernel's prediction lies in the span of n functions that do not depend on the task. On "
@@ -105,14 +104,14 @@ def kernel(statement: Statement, setup: Setup) -> Evidence:
     )
     runs = Runs(setup)
     needed = _baseline(runs, "kernel", runs.plan.seeds)
-    yield _baseline_trial(statement, runs, "kernel ridge", needed, Role.CONTEXT)
+    yield _baseline_lengths(runs, "kernel ridge", needed, Role.CONTEXT)
     yield _BASELINE_METHOD
 
 
 def descent(statement: Statement, setup: Setup) -> Evidence:
     runs = Runs(setup)
     needed = _baseline(runs, "two-layer", 2 * runs.plan.seeds)
-    yield _baseline_trial(statement, runs, "two-layer network", needed, Role.DECIDING)
+    yield _baseline_lengths(runs, "two-layer network", needed, Role.DECIDING)
     yield _BASELINE_METHOD
 
 
@@ -124,13 +123,15 @@ def trained_lengths(sufficient: Statement, runs: Runs) -> Evidence:
     seeds = plan.seeds + 2  # to tell an exponent from 0 takes more than to bound it by 5P + 2
     for degree in plan.degrees[: plan.degrees_swept_in_d]:
         needed = {
-            x: runs.needed(runs.held(runs.holdout(P=degree, d=x)), seeds) for x in plan.grids["d"]
+            x: runs.needed(runs.held(runs.holdout(P=degree, d=x)), seeds) for x in plan.grid("d")
         }
         held = {P: degree, r: plan.r, eps: plan.target}
         sweep = Sweep(
             name=f"length needed: d, P = {degree}", variable=d, grid=list(needed), others=held
         )
-        yield length_trial(sufficient, sweep, needed, subject=PRETRAINED)
+        yield against(
+            sufficient, lengths_needed(sweep, paper.needed_length, needed, subject=PRETRAINED)
+        )
         learners.append((f"transformer, P = {degree}", needed, "no d"))
 
     rates = {name: as_text(each, paper.PAPER) for name, each in theorem.BASELINE_RATES.items()}
@@ -140,7 +141,7 @@ def trained_lengths(sufficient: Statement, runs: Runs) -> Evidence:
     ]
     for learner, name, statement, rate in baselines:
         needed = _baseline(runs, learner, plan.seeds)
-        yield _baseline_trial(statement, runs, name, needed, Role.CONTEXT)
+        yield against(statement, _baseline_lengths(runs, name, needed, Role.CONTEXT))
         learners.append((name, needed, rate))
     yield _BASELINE_METHOD
 
@@ -152,7 +153,7 @@ def trained_lengths(sufficient: Statement, runs: Runs) -> Evidence:
     without = zip(_CONTROL_DIMENSIONS, mean_lengths(untrained), strict=True)
     yield Table(
         title=f"Prompt length needed for R(N*) - τ = {plan.target:g}, at r = {plan.r}",
-        columns=("learner", *(f"d = {x}" for x in plan.grids["d"]), "exponent", "paper"),
+        columns=("learner", *(f"d = {x}" for x in plan.grid("d")), "exponent", "paper"),
         rows=tuple(
             (name, *mean_lengths(needed), fitted_exponent(needed), rate)
             for name, needed, rate in learners

@@ -2,28 +2,31 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from typing import Any
 
-from sympy import Expr, S
+from sympy import Expr, S, Symbol
 
 from icl_verify.simulate.papers.song.fluctuations import SampledGradient
 from icl_verify.simulate.papers.song.tasks import Family
-from icl_verify.theory.claims import Claim
 from icl_verify.theory.papers.song import gradient
 from icl_verify.theory.papers.song import symbols as paper
 from icl_verify.theory.papers.song.gradient import Vector
-from icl_verify.theory.papers.song.symbols import N_1, T_1, N, P, T, d, r
+from icl_verify.theory.papers.song.setting import HIGH_PROBABILITY
+from icl_verify.theory.papers.song.symbols import N_1, T_1, C_star, N, P, T, d, r
 from icl_verify.theory.statement import Statement
 from icl_verify.theory.typeset.formulas import as_text
 from icl_verify.verify.check import Evidence, Setup
-from icl_verify.verify.exact.symbolic import judge_between, judge_case
 from icl_verify.verify.measured.effects import equals
-from icl_verify.verify.papers.song.cases import LOW_RANK, exactly
+from icl_verify.verify.papers.song.cases import LOW_RANK, between, exactly
 from icl_verify.verify.results.finding import Method, Role
-from icl_verify.verify.sources.sweep import Sweep, sweep_trial
+from icl_verify.verify.source import about
+from icl_verify.verify.sources.experiments import run_at_each
+from icl_verify.verify.sources.sweep import Sweep
 
 _ON_AXIS, _RANDOM, _SAMPLED = "a neuron within S", "a random neuron", "sampled gradients"
 # Odd degrees add nothing to the mean gradient, so these stand for P = 2 to 5.
 _DEGREES = (2, 4)
+_ANY_SIZES = {**LOW_RANK, P: 2}
 _THEOREM_SIZES = {**LOW_RANK, T: LOW_RANK[d] ** 4, N: LOW_RANK[d] ** 2, P: 2}
 _MOMENTS = Method(
     _RANDOM,
@@ -34,29 +37,25 @@ _MOMENTS = Method(
 
 
 def _between(
-    statement: Statement,
-    setup: Setup,
-    claim: Claim,
+    quantity: Symbol,
     below: Expr,
     above: Callable[[int], Expr],
-    name: str = "",
+    *,
+    path: Mapping[Expr, Any] = _ANY_SIZES,
+    probability: Expr | None = None,
 ) -> Evidence:
-    """`below` is at most the quantity for P = 2, and `above` at least it for each P."""
-    sized = any(each.has(T) for each in statement.assuming.values())
-    path = _THEOREM_SIZES if sized else {**LOW_RANK, P: 2}
-    example = exactly(f"{name}P = 2", {claim.lhs: below}, path, subject=_RANDOM)
+    """`below` is at most the quantity for P = 2 on `path`, and `above` at least it for each P."""
+    example = exactly("P = 2", {quantity: below}, path, subject=_RANDOM)
     for degree in _DEGREES:
-        title = f"{name}P = {degree}"
-        envelope = exactly(title, {claim.lhs: above(degree)}, {P: degree}, subject=_RANDOM)
-        yield judge_between(
-            statement, example if degree == 2 else None, envelope, setup.seed, claim
-        )
+        title = f"P = {degree}"
+        envelope = exactly(title, {quantity: above(degree)}, {P: degree}, subject=_RANDOM)
+        yield between(example if degree == 2 else None, envelope, probability)
 
 
 def worst_residual(statement: Statement, setup: Setup) -> Evidence:
     values = {paper.worst_residual: gradient.residual(2).on_axis()}
-    case = exactly("w = e₁, P = 2", values, {**LOW_RANK, P: 2}, subject=_ON_AXIS)
-    yield judge_between(statement, case, None, setup.seed)
+    case = exactly("w = e₁, P = 2", values, _ANY_SIZES, subject=_ON_AXIS)
+    yield between(case, None)
     yield Method(
         _ON_AXIS,
         f"For f = He₂/√2 the left side is at least {_text(values[paper.worst_residual])}, "
@@ -72,7 +71,7 @@ def typical_residual(statement: Statement, setup: Setup) -> Evidence:
     def size(degree: int) -> Expr:
         return gradient.residual(degree).typical()
 
-    yield from _between(statement, setup, statement.formula, size(2), size)
+    yield from _between(paper.typical_residual, size(2), size)
     yield _MOMENTS
 
 
@@ -81,7 +80,7 @@ def worst_noise(statement: Statement, setup: Setup) -> Evidence:
     case = exactly(
         "z₂ at w = e₁", {paper.worst_query_noise: noise}, _THEOREM_SIZES, subject=_ON_AXIS
     )
-    yield judge_between(statement, case, None, setup.seed)
+    yield between(case, None, HIGH_PROBABILITY)
 
     family, tasks = Family(d=16), 1024
     sample = SampledGradient(family=family, T=tasks, N=family.d**2, on_axis=True, seed=setup.seed)
@@ -98,13 +97,12 @@ def worst_noise(statement: Statement, setup: Setup) -> Evidence:
 def typical_noise(statement: Statement, setup: Setup) -> Evidence:
     # From below, in order: a context's own noise, and for z₂ a query's d coordinates as well.
     parts = {
-        paper.typical_context_noise: ("z₁, ", 0, (d / (N * T)) ** S.Half),
-        paper.typical_query_noise: ("z₂, ", 1, (d / (N * T)) ** S.Half + 1 / (d * T) ** S.Half),
+        paper.typical_context_noise: (0, (d / (N * T)) ** S.Half),
+        paper.typical_query_noise: (1, (d / (N * T)) ** S.Half + 1 / (d * T) ** S.Half),
     }
-    for claim in (statement.formula, *statement.also.values()):
-        name, index, below = parts[claim.lhs]
+    for quantity, (index, below) in reversed(parts.items()):
         above = {degree: gradient.typical_noise(degree)[index] for degree in _DEGREES}
-        yield from _between(statement, setup, claim, below, above.__getitem__, name)
+        yield from _between(quantity, below, above.__getitem__)
     yield _MOMENTS
 
 
@@ -121,12 +119,13 @@ def size(statement: Statement, setup: Setup) -> Evidence:
 
     # For P = 2 the residual takes away at most half of the main term.
     parts = {
-        paper.gradient_norm: ("", gradient.main_term(2).typical() / 2, whole),
-        paper.gradient_outside: ("outside S, ", gradient.residual(2).typical(), outside),
+        paper.gradient_norm: (gradient.main_term(2).typical() / 2, whole),
+        paper.gradient_outside: (gradient.residual(2).typical(), outside),
     }
-    for claim in (statement.formula, *statement.also.values()):
-        name, below, above = parts[claim.lhs]
-        yield from _between(statement, setup, claim, below, above, name)
+    for quantity, (below, above) in parts.items():
+        yield from _between(
+            quantity, below, above, path=_THEOREM_SIZES, probability=HIGH_PROBABILITY
+        )
     yield _MOMENTS
 
 
@@ -134,7 +133,7 @@ def size_as_printed(statement: Statement, setup: Setup) -> Evidence:
     yield from size(statement, setup)
     values = {paper.gradient_norm: gradient.population_gradient(2).on_axis()}
     case = exactly("for every w", values, _THEOREM_SIZES, subject=_ON_AXIS, role=Role.CONTEXT)
-    yield judge_case(statement, case, setup.seed)
+    yield about(statement, statement.formula, case)
 
 
 def remainder(statement: Statement, setup: Setup) -> Evidence:
@@ -143,15 +142,18 @@ def remainder(statement: Statement, setup: Setup) -> Evidence:
 
     # From below, in order: the residual within S, and the noise of z₁.
     within = Vector(gradient.residual(2).along, S.Zero).typical() + 1 / (d * T_1) ** S.Half
-    yield from _between(statement, setup, statement.formula, within, above)
+    yield from _between(paper.remainder, within, above, probability=HIGH_PROBABILITY)
     yield _MOMENTS
 
     family = Family(d=16)
-    held = {r: family.r, d: family.d, N_1: 16}
+    held = {r: family.r, d: family.d, N_1: 16, C_star: 1}
     sample = SampledGradient(family=family, T=1, N=held[N_1], seeds=12, seed=setup.seed)
-    yield sweep_trial(
-        statement,
+    yield run_at_each(
         Sweep(name="T₁", variable=T_1, grid=(256, 1024, 4096), others=held),
-        lambda at: setup.runner.run(replace(sample, T=int(at[T_1])))["remainder"],
+        paper.remainder,
+        setup,
+        lambda at: replace(sample, T=int(at[T_1])),
+        lambda found, at: found["remainder"],
+        summary="mean",
         subject=_SAMPLED,
     )

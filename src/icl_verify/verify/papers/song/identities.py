@@ -1,7 +1,7 @@
 """Statements that are algebra. Each left side is worked out from its definition."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from sympy import (
     Add,
@@ -9,21 +9,23 @@ from sympy import (
     Matrix,
     Mul,
     Poly,
+    S,
     Symbol,
     factorial,
     rem,
     symbols,
 )
 
-from icl_verify.theory.claims import Claim, Equal
+from icl_verify.theory.claims import Equal
 from icl_verify.theory.papers.song import moments, rates, theorem
 from icl_verify.theory.papers.song import symbols as paper
 from icl_verify.theory.papers.song.symbols import N, P, p
 from icl_verify.theory.statement import Statement
 from icl_verify.verify.check import Evidence, Setup
-from icl_verify.verify.exact.symbolic import judge_case, judge_claim
+from icl_verify.verify.exact.cases import Bracket, Case, Every
 from icl_verify.verify.papers.song.cases import exactly
-from icl_verify.verify.results.finding import Basis, Finding, Method, Role, Verdict
+from icl_verify.verify.results.finding import Method, Role
+from icl_verify.verify.source import Auxiliary, about
 
 _RANK = 3
 _DEGREES = (2, 3, 4)
@@ -34,44 +36,43 @@ def _reals(names: str) -> tuple[Symbol, ...]:
     return tuple(symbols(names, real=True, seq=True))
 
 
-def _polynomial_identity(name: str, lhs: Expr, rhs: Expr, setup: Setup) -> Finding:
-    """Equal coefficients prove it at this size. Otherwise a witness is searched for."""
-    if (lhs - rhs).expand() == 0:
-        detail = "both sides expand to the same polynomial; other sizes are not covered"
-        return Finding(name=name, verdict=Verdict.PASS, basis=Basis.MEASURED, detail=detail)
-    return replace(judge_claim(Equal(lhs, rhs), seed=setup.seed), name=name)
-
-
 def hermite_expansion(statement: Statement, setup: Setup) -> Evidence:
     x, beta = _reals(f"x1:{_RANK + 1}"), _reals(f"beta1:{_RANK + 1}")
-    z, along = Symbol("z"), Matrix(x).dot(Matrix(beta))
+    z, along_beta, squared_norm = Symbol("z"), Matrix(x).dot(Matrix(beta)), Matrix(beta).norm() ** 2
 
-    def expansion(degree: int) -> Expr:
-        return Add(
-            *(
-                statement.bound.xreplace(
-                    {
-                        p: degree,
-                        paper.beta_power: Mul(*map(pow, beta, alpha)),
-                        paper.factorials: Mul(*map(factorial, alpha)),
-                    }
-                )
-                * moments.hermite_product(alpha, x)
-                for alpha in moments.multi_indices(_RANK, degree)
-            )
-        )
+    def coefficient(task: Expr, alpha: Sequence[int]) -> Expr:
+        overlap = moments.gaussian_mean(task * moments.hermite_product(alpha, x), x)
+        return overlap / Mul(*map(factorial, alpha))
+
+    def stray(name: str, task: Expr, degree: int, **fields: Any) -> Auxiliary:
+        """That no product of a lower degree takes part."""
+        lower = (alpha for total in range(degree) for alpha in moments.multi_indices(_RANK, total))
+        values = ({paper.expansion_coefficient: coefficient(task, alpha)} for alpha in lower)
+        source = Every(name, cases=[Case(values=value) for value in values], **fields)
+        return about(statement, Equal(paper.expansion_coefficient, 0), source)
 
     for degree in _DEGREES:
-        # Both sides are made homogeneous in beta, which changes nothing on the unit sphere.
-        lhs = Add(
+        # It is made homogeneous in beta, which changes nothing on the unit sphere.
+        task = Add(
             *(
-                factor * along**power * Matrix(beta).dot(Matrix(beta)) ** ((degree - power) // 2)
+                factor * along_beta**power * squared_norm ** ((degree - power) // 2)
                 for (power,), factor in Poly(moments.hermite(degree, z), z).terms()
             )
         )
-        yield _polynomial_identity(f"p = {degree}, r ≤ {_RANK}", lhs, expansion(degree), setup)
-    literal = _polynomial_identity("for any β in S", moments.hermite(2, along), expansion(2), setup)
-    yield replace(literal, role=Role.CONTEXT)
+        cases = [
+            Case(
+                f"α = {alpha}",
+                {
+                    paper.expansion_coefficient: coefficient(task, alpha),
+                    paper.beta_power: Mul(*map(pow, beta, alpha)),
+                },
+                setting={p: S(degree), paper.factorials: Mul(*map(factorial, alpha))},
+            )
+            for alpha in moments.multi_indices(_RANK, degree)
+        ]
+        yield Every(f"p = {degree}, r ≤ {_RANK}", cases=cases)
+        yield stray(f"p = {degree}, products of a lower degree", task, degree)
+    yield stray("for any β in S", moments.hermite(2, along_beta), 2, role=Role.CONTEXT)
     yield Method(
         "", f"The identity is exact for degrees up to {_DEGREES[-1]} and ranks up to {_RANK}."
     )
@@ -106,13 +107,16 @@ def stein_expansion(statement: Statement, setup: Setup) -> Evidence:
         paper.gradient_correlation: mean(task * Matrix(x).dot(Matrix(u)), first_positive=True),
         paper.neuron_correlation: mean(task * x[0], first_positive=True),
     }
-    for name, claim in {"with its gradient": statement.formula, **statement.also}.items():
-        rhs = claim.rhs.xreplace({P: _HIGHEST_DEGREE, paper.w_along_u: u[0]}).doit()
-        for function, definition in definitions.items():
-            rhs = rhs.xreplace(
-                {call: definition(int(call.args[0])) for call in rhs.atoms(function)}
-            )
-        yield _polynomial_identity(name, left_sides[claim.lhs], rhs, setup)
+    calls = {
+        function(order): definition(order)
+        for function, definition in definitions.items()
+        for order in range(1, _HIGHEST_DEGREE + 3)
+    }
+    yield Case(
+        f"degrees up to {_HIGHEST_DEGREE}",
+        {**left_sides, paper.w_along_u: u[0]},
+        setting={P: S(_HIGHEST_DEGREE), **calls},
+    )
     yield Method(
         "",
         "Each expectation is integrated exactly, for every unit w and β and every task of degree "
@@ -126,11 +130,8 @@ def main_term(statement: Statement, setup: Setup) -> Evidence:
     w = Matrix([paper.coordinate, other])
     hessian = 2 * Matrix(beta) * Matrix(beta).T
     product = moments.sphere_mean((hessian * w)[0] * w.dot(hessian * w), beta, 4)
-    values = {
-        paper.main_gradient: paper.a_2**2 * paper.c_2_squared * product,
-        paper.inside_norm: w.norm(),
-    }
-    yield judge_case(statement, exactly("every rank", values, covers="all"), setup.seed)
+    values = {paper.main_gradient: paper.a_2**2 * paper.c_2_squared * product}
+    yield exactly("every rank", values, {paper.inside_norm: w.norm()}, covers="all")
 
 
 def simplified_attention(statement: Statement, setup: Setup) -> Evidence:
@@ -144,8 +145,8 @@ def simplified_attention(statement: Statement, setup: Setup) -> Evidence:
         values[-1, :], keys[-1, :-1] = Matrix([[0] * width + [paper.v]]), Matrix([[0] * width])
         output = stacked + values * stacked * stacked.T * keys * stacked / length
         score = (keys[:-1, :-1].T * features[:, :-1] * y.T).dot(features[:, -1])
-        rhs = statement.bound.xreplace({paper.attention_score: score, N: length})
-        yield _polynomial_identity(f"m = {width}, N = {length}", output[-1, -1], rhs, setup)
+        sides = {paper.attention_output: output[-1, -1], paper.attention_score: score}
+        yield Case(f"m = {width}, N = {length}", sides, setting={N: S(length)})
     yield Method("", "Every entry of the matrices is a symbol. Only these sizes are covered.")
 
 
@@ -155,19 +156,10 @@ def sample_sizes(statement: Statement, setup: Setup) -> Evidence:
         paper.needed_tasks: paper.T_2,
         paper.needed_length: paper.N_star,
     }
-    for name, claim in {"prompt length": statement.formula, **statement.also}.items():
-        solved = rates.sufficient(theorem.MAIN.bound, resources[claim.lhs])
-        yield replace(_same_order(statement, claim, solved, setup), name=name)
+    for quantity, resource in resources.items():
+        solved = rates.sufficient(theorem.MAIN.bound, resource)
+        example = Case("P = 2", {quantity: solved}, setting={P: S(2)}, covers="example")
+        yield Bracket(cases=[example, Case("every P", {quantity: solved}, covers="all")])
     yield Method(
         "", "Theorem 1's bound is solved for each size, with the others unlimited, for any P."
     )
-
-
-def _same_order(statement: Statement, claim: Claim, solved: Expr, setup: Setup) -> Finding:
-    """P is in the exponents. If it cancels from the ratio, one comparison serves every P."""
-    ratio = (solved / claim.rhs).powsimp()
-    every = not ratio.has(P)
-    case = exactly(
-        "", {claim.lhs: ratio}, {} if every else {P: 2}, covers="all" if every else "some"
-    )
-    return judge_case(statement, case, setup.seed, replace(claim, rhs=1))

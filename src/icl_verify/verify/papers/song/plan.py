@@ -1,33 +1,17 @@
 """The sizes of the single-index experiments: a preset, changed by the user's settings."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
-from icl_verify.settings import Number, Schema
 from icl_verify.verify.check import Setup
-from icl_verify.verify.results.rules import grid_of
-
-SETTINGS: Schema = {
-    "P": Number(2, 6, whole=True),
-    "r": Number(1, 32, whole=True),
-    "d": Number(1, 1000, whole=True),
-    "m": Number(2, 4096, whole=True),
-    "T2": Number(1, 1e7, whole=True),
-    "N2": Number(1, 65_536, whole=True),
-    "N_star": Number(1, 65_536, whole=True),
-    "tau": Number(0, 10, several=False),
-    "target": Number(1e-6, 10, several=False),
-    "sampled_d": Number(2, 64, whole=True, several=False),
-    "seeds": Number(3, 1e4, whole=True, several=False),
-}
 
 _Sizes = Mapping[str, int]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
-    """The defaults are the quick preset."""
+class _Preset:
+    """The defaults are the quick one."""
 
     degrees: tuple[int, ...] = (2, 3)
     degrees_swept_in_d: int = 1
@@ -55,20 +39,8 @@ class Plan:
     seeds: int = 5
     seeds_at_later_degrees: int = 4
 
-    def sizes(self, degree: int) -> _Sizes:
-        return self.quadratic if degree == 2 else self.higher
 
-    def seeds_at(self, degree: int) -> int:
-        """The lowest degree has the most tests resting on it."""
-        return self.seeds if degree == self.degrees[0] else self.seeds_at_later_degrees
-
-    @property
-    def lengths(self) -> tuple[int, ...]:
-        doubling = (2**power for power in range(self.longest.bit_length()))
-        return tuple(sorted({*doubling, self.longest, *self.grids["N_star"]}))
-
-
-_STANDARD = Plan(
+_STANDARD = _Preset(
     degrees_swept_in_d=2,
     d=32,
     quadratic={"m": 256, "T2": 32_000, "N2": 1024},
@@ -88,24 +60,38 @@ _STANDARD = Plan(
     seeds_at_later_degrees=5,
 )
 # The paper has no experiments, so it has no size of its own.
-_PRESETS = {"quick": Plan(), "standard": _STANDARD, "paper": _STANDARD}
+_PRESETS = {"quick": _Preset(), "standard": _STANDARD, "paper": _STANDARD}
 
 
-def plan_for(setup: Setup) -> Plan:
-    """One value of a symbol moves the point where it is held; several replace its grid."""
-    preset = _PRESETS[setup.preset]
-    changes: dict[str, Any] = {}
-    grids, sizes = dict(preset.grids), {}
-    for name, values in setup.settings.items():
-        if name == "P":
-            changes["degrees"] = tuple(sorted(values))
-        elif len(values) > 1:
-            grids[name] = grid_of(name, values)
-        elif name == "seeds":
-            changes |= dict.fromkeys(("seeds", "seeds_at_later_degrees"), values[0])
-        elif name in preset.quadratic:
-            sizes[name] = values[0]
-        else:
-            changes["longest" if name == "N_star" else name] = values[0]
-    changes |= {name: {**getattr(preset, name), **sizes} for name in ("quadratic", "higher")}
-    return replace(preset, grids=grids, **changes)
+class Plan:
+    """A preset's sizes, as attributes. A setting is read only when its size is asked for."""
+
+    def __init__(self, setup: Setup) -> None:
+        self._preset, self._settings = _PRESETS[setup.preset], setup.settings
+        self._settings.require_grids(self._preset.grids)
+
+    def __getattr__(self, name: str) -> Any:
+        return self._settings.held(name, getattr(self._preset, name))
+
+    def grid(self, name: str) -> tuple[int, ...]:
+        return self._settings.grid(name, self._preset.grids[name])
+
+    @property
+    def degrees(self) -> tuple[int, ...]:
+        return tuple(sorted(self._settings.values("P", self._preset.degrees)))
+
+    def sizes(self, degree: int) -> _Sizes:
+        sizes = self._preset.quadratic if degree == 2 else self._preset.higher
+        return {name: self._settings.held(name, size) for name, size in sizes.items()}
+
+    def seeds_at(self, degree: int) -> int:
+        """The lowest degree has the most tests resting on it."""
+        is_lowest, preset = degree == self.degrees[0], self._preset
+        seeds = preset.seeds if is_lowest else preset.seeds_at_later_degrees
+        return int(self._settings.held("seeds", seeds))
+
+    @property
+    def lengths(self) -> tuple[int, ...]:
+        longest = self._settings.held("N_star", self._preset.longest)
+        doubling = (2**power for power in range(longest.bit_length()))
+        return tuple(sorted({*doubling, longest, *self.grid("N_star")}))

@@ -1,5 +1,6 @@
 """How the prompt length that is needed grows with the rank r."""
 
+import itertools
 from collections.abc import Mapping
 
 import numpy as np
@@ -15,7 +16,6 @@ from icl_verify.theory.papers.song.ideal import error_constant
 from icl_verify.theory.papers.song.symbols import N_star, P, d, eps, r
 from icl_verify.theory.statement import Statement
 from icl_verify.verify.check import Evidence, Setup
-from icl_verify.verify.exact.symbolic import judge_case
 from icl_verify.verify.measured.effects import equals
 from icl_verify.verify.measured.estimates import Array, slope_weights
 from icl_verify.verify.papers.song.cases import exactly
@@ -23,9 +23,10 @@ from icl_verify.verify.papers.song.runs import (
     PRETRAINED,
     Needed,
     Runs,
+    against,
     fitted_exponent,
     independence_control,
-    length_trial,
+    lengths_needed,
     mean_lengths,
     reached,
 )
@@ -46,11 +47,13 @@ def _exact(degree: int, rank: int) -> float:
     return float(error_constant(degree).xreplace({r: rank, paper.tau: Family.tau}))
 
 
-def _simulated(setup: Setup, degree: int, rank: int) -> Array:
+def _ideal_error(setup: Setup, degree: int, rank: int) -> IdealError:
     family = Family(r=rank, P=degree, d=rank)
-    return setup.runner.run(IdealError(family=family, draws=2048, seeds=10, seed=setup.seed))[
-        "error"
-    ]
+    return IdealError(family=family, draws=2048, seeds=10, seed=setup.seed)
+
+
+def _simulated(setup: Setup, degree: int, rank: int) -> Array:
+    return setup.runner.run(_ideal_error(setup, degree, rank))["error"]
 
 
 def _slope(values: list[float]) -> str:
@@ -89,8 +92,9 @@ def _side_by_side(setup: Setup, proved: Expr, trained: Mapping[int, Needed] | No
 
 def theta_of_degree(statement: Statement, setup: Setup) -> Evidence:
     limits = interpolate([(degree, _limit(degree)) for degree in _EXACT_DEGREES], P)
-    case = exactly("the exact limit", {paper.length_exponent: limits}, subject=_IDEAL)
-    yield judge_case(statement, case, setup.seed)
+    yield exactly("the exact limit", {paper.length_exponent: limits}, subject=_IDEAL)
+    pairs = itertools.product(_SHOWN_DEGREES, _SIMULATED_RANKS)
+    setup.runner.run_all([_ideal_error(setup, *pair) for pair in pairs], "Ideal attention")
     for degree in _SHOWN_DEGREES:
         for rank in _SIMULATED_RANKS:
             ratios = _simulated(setup, degree, rank) / _exact(degree, rank)
@@ -108,7 +112,7 @@ def theta_of_degree(statement: Statement, setup: Setup) -> Evidence:
 def trained_lengths(sufficient: Statement, runs: Runs) -> Evidence:
     """`sufficient` bounds the prompt length that is needed."""
     plan = runs.plan
-    ranks = plan.grids["r"]
+    ranks = plan.grid("r")
     needed = {
         degree: {rank: runs.needed(runs.held(runs.holdout(P=degree, r=rank))) for rank in ranks}
         for degree in plan.degrees
@@ -122,7 +126,9 @@ def trained_lengths(sufficient: Statement, runs: Runs) -> Evidence:
             # The theorem asks for a width of r^(3P). A narrower model may never get there.
             role=Role.DECIDING if len(reached(lengths)) == len(ranks) else Role.CONTEXT,
         )
-        yield length_trial(sufficient, sweep, lengths, subject=PRETRAINED)
+        yield against(
+            sufficient, lengths_needed(sweep, paper.needed_length, lengths, subject=PRETRAINED)
+        )
     yield independence_control("no growth in r", r, needed[plan.degrees[0]])
     yield Table(
         title=f"Prompt length needed for R(N*) - τ = {plan.target:g}, at d = {plan.d}",

@@ -1,6 +1,6 @@
 """The pretraining runs of a plan, and what is read off them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -14,10 +14,12 @@ from icl_verify.theory.statement import Statement
 from icl_verify.verify.check import Setup
 from icl_verify.verify.measured.estimates import Array, slope_weights
 from icl_verify.verify.measured.scaling import Rate, rate_trial
-from icl_verify.verify.papers.song.plan import plan_for
-from icl_verify.verify.results.finding import Basis, Finding, Role, Verdict
-from icl_verify.verify.results.rules import FEWEST_POINTS, Trial, tagged
-from icl_verify.verify.sources.sweep import Sweep, sweep_trial
+from icl_verify.verify.papers.song.plan import Plan
+from icl_verify.verify.results.finding import Finding, Role
+from icl_verify.verify.results.rules import FEWEST_POINTS, Trial, doubt, tagged
+from icl_verify.verify.source import Auxiliary
+from icl_verify.verify.sources.experiments import Swept, swept
+from icl_verify.verify.sources.sweep import Sweep
 
 PRETRAINED = "the pretrained transformer"
 NOT_REACHED = "not reached"
@@ -28,12 +30,13 @@ Needed = Mapping[int, Array]
 
 class Runs:
     def __init__(self, setup: Setup) -> None:
-        self.setup, self.plan = setup, plan_for(setup)
+        self.setup, self.plan = setup, Plan(setup)
         self.broken: set[Pretraining] = set()
 
     def holdout(self, **family: int) -> Holdout:
         plan = self.plan
-        held = {"r": plan.r, "P": plan.degrees[0], "d": plan.d} | family
+        held = {name: family.get(name) or getattr(plan, name) for name in ("r", "d")}
+        held["P"] = family.get("P") or plan.degrees[0]
         tasks = Family(**held, tau=plan.tau)
         return Holdout(family=tasks, lengths=plan.lengths, seed=self.setup.seed)
 
@@ -90,36 +93,40 @@ def fitted_exponent(needed: Needed) -> str:
     return f"{np.log([needed[x].mean() for x in grid]) @ slope_weights(np.log(grid)):z.2f}"
 
 
-def _where_reached(
-    needed: Needed, test: Callable[[Sequence[int]], Trial | Finding], **fields: Any
-) -> Trial | Finding:
+def _not_reached(needed: Needed, **fields: Any) -> Finding | None:
     if len(grid := reached(needed)) >= FEWEST_POINTS:
-        return tagged(test(grid), **fields)
+        return None
     detail = (
         f"the target risk was crossed at only {len(grid)} of {len(needed)} points; raise m, T2 "
         "and N_star, or change the target"
     )
-    return Finding(verdict=Verdict.INCONCLUSIVE, basis=Basis.MEASURED, detail=detail, **fields)
+    return doubt(detail, **fields)
 
 
-def length_trial(
-    statement: Statement, sweep: Sweep, needed: Needed, *, subject: str
-) -> Trial | Finding:
-    """Compares the lengths with the statement's bound. Nothing is extrapolated."""
+def lengths_needed(
+    sweep: Sweep, quantity: Symbol, needed: Needed, *, subject: str
+) -> Swept | Finding:
+    """Where the target was reached. Nothing is extrapolated."""
+    return _not_reached(needed, name=sweep.name, role=sweep.role, subject=subject) or swept(
+        replace(sweep, grid=reached(needed)),
+        quantity,
+        lambda at: needed[int(at[sweep.variable])],
+        subject=subject,
+    )
 
-    def test(grid: Sequence[int]) -> Trial | Finding:
-        return sweep_trial(
-            statement, replace(sweep, grid=grid), lambda at: needed[int(at[sweep.variable])]
-        )
 
-    return _where_reached(needed, test, name=sweep.name, role=sweep.role, subject=subject)
+def against(statement: Statement, lengths: Swept | Finding) -> Auxiliary | Finding:
+    """Lengths that are held against another statement than the one being judged."""
+    return Auxiliary(statement, lengths) if isinstance(lengths, Swept) else lengths
 
 
 def independence_control(name: str, variable: Symbol, needed: Needed) -> Trial | Finding:
     """The false claim that the lengths do not grow, on this very grid."""
-
-    def test(grid: Sequence[int]) -> Trial | Finding:
-        samples = np.stack([needed[x] for x in grid], axis=1)
-        return rate_trial(grid, samples, np.ones(len(grid)), Rate(variable=variable.name))
-
-    return _where_reached(needed, test, name=name, role=Role.CONTROL, subject=PRETRAINED)
+    fields: dict[str, Any] = {"name": name, "role": Role.CONTROL, "subject": PRETRAINED}
+    if too_few := _not_reached(needed, **fields):
+        return too_few
+    grid = reached(needed)
+    samples = np.stack([needed[x] for x in grid], axis=1)
+    return tagged(
+        rate_trial(grid, samples, np.ones(len(grid)), Rate(variable=variable.name)), **fields
+    )

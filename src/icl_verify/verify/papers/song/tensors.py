@@ -10,9 +10,9 @@ from icl_verify.theory.papers.song.symbols import N_1, T_1, d, i, k, r
 from icl_verify.theory.papers.song.tensors import contraction, harmonic_degrees
 from icl_verify.theory.statement import Statement
 from icl_verify.verify.check import Evidence, Setup
-from icl_verify.verify.exact.symbolic import judge_between
+from icl_verify.verify.exact.cases import Bracket
 from icl_verify.verify.papers.song.cases import LOW_RANK, exactly
-from icl_verify.verify.results.finding import Finding, Method, Verdict
+from icl_verify.verify.results.finding import Method
 
 _ORDERS = (1, 2)
 
@@ -24,14 +24,7 @@ def _tensors() -> Iterator[tuple[int, int, str]]:
             yield order, harmonic, f"k = {order}{shape}"
 
 
-def _until_one_fails(findings: Iterator[Finding]) -> Evidence:
-    for finding in findings:
-        yield finding
-        if finding.verdict is Verdict.FAIL:
-            break
-
-
-def _ratios(statement: Statement, setup: Setup, scale: Expr) -> Iterator[Finding]:
+def _ratios(scale: Expr) -> Evidence:
     for order, harmonic, name in _tensors():
         for left_open in range(1, order + 1):
             values = {
@@ -42,8 +35,8 @@ def _ratios(statement: Statement, setup: Setup, scale: Expr) -> Iterator[Finding
                 )
             }
             title, sizes = f"{name}, i = {left_open}", {k: order, i: left_open}
-            example, envelope = (exactly(title, values, path | sizes) for path in (LOW_RANK, {}))
-            yield judge_between(statement, example, envelope, setup.seed)
+            example = exactly(title, values, LOW_RANK | sizes, covers="example")
+            yield Bracket(cases=[example, exactly(title, values, sizes)])
 
 
 _EXTREMES = (
@@ -53,27 +46,25 @@ _EXTREMES = (
 
 
 def unscaled(statement: Statement, setup: Setup) -> Evidence:
-    yield from _until_one_fails(_ratios(statement, setup, S.One))
+    yield from _ratios(S.One)
     yield Method("", _EXTREMES)
 
 
 def scaled(statement: Statement, setup: Setup) -> Evidence:
-    yield from _until_one_fails(_ratios(statement, setup, 1 / (r * (r + 2))))
+    yield from _ratios(1 / (r * (r + 2)))
     yield Method("", _EXTREMES)
 
 
 def of_the_gradient(statement: Statement, setup: Setup) -> Evidence:
     scale = gradient.main_term(3).inside / gradient.SHARE
 
-    def judged(order: int, harmonic: int, name: str) -> Finding:
+    for order, harmonic, name in _tensors():
         main = contraction(order, harmonic, 0) * scale ** (2 * order)
         # So many tasks that sampling adds less than the main term.
         sizes = {k: order, T_1: LOW_RANK[d] ** 5, N_1: LOW_RANK[d] ** 2}
-        example = exactly(name, {paper.full_contraction: 2 * main}, LOW_RANK | sizes)
-        envelope = exactly(name, {paper.full_contraction: main / 4**order}, {k: order})
-        return judge_between(statement, example, envelope, setup.seed)
-
-    yield from _until_one_fails(judged(*each) for each in _tensors())
+        most, least = ({paper.full_contraction: size} for size in (2 * main, main / 4**order))
+        example = exactly(name, most, LOW_RANK | sizes, estimate="upper", covers="example")
+        yield Bracket(cases=[example, exactly(name, least, {k: order}, estimate="lower")])
     yield Method(
         "",
         "For P = 3, the mean gradient within S is its main term times a number from 1/2 to 1. "

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
-from sympy import Expr, S, Symbol, sqrt
+from sympy import Expr, Symbol, sqrt
 
 from icl_verify.simulate.papers.song.ideal import IdealAttention
 from icl_verify.simulate.papers.song.pretraining import Pretraining
@@ -19,7 +20,6 @@ from icl_verify.theory.papers.song.symbols import N_2, T_2, N_star, P, d, m, r
 from icl_verify.theory.statement import Statement
 from icl_verify.theory.typeset.formulas import as_text
 from icl_verify.verify.check import Evidence, Setup
-from icl_verify.verify.exact.symbolic import judge_case
 from icl_verify.verify.measured.effects import multiplies
 from icl_verify.verify.measured.estimates import Array
 from icl_verify.verify.papers.song import dimensions, ranks
@@ -35,8 +35,9 @@ from icl_verify.verify.results.finding import (
     Table,
     Verdict,
 )
-from icl_verify.verify.results.rules import Trial, excused
-from icl_verify.verify.sources.sweep import Sweep, sweep_trial
+from icl_verify.verify.source import about
+from icl_verify.verify.sources.experiments import Swept, swept
+from icl_verify.verify.sources.sweep import Sweep
 
 _SHOWN_LENGTHS = (8, 32, 128, 512, 2048, 8192)
 _PROOF = "its proof"
@@ -56,46 +57,46 @@ def _excess(runs: Runs, run: Pretraining, seeds: int | None = None) -> Callable[
     return measure
 
 
-def _one_resource(
-    statement: Statement, runs: Runs, run: Pretraining, resource: Symbol, remark: str = ""
-) -> Trial | Finding:
-    """Tests the bound's term in `resource`, which is fair only where it limits the model."""
+def _risk(sweep: Sweep, measure: Callable[[Point], Array], **fields: Any) -> Swept:
+    return swept(sweep, paper.excess_risk, measure, summary="mean", subject=PRETRAINED, **fields)
+
+
+def _one_resource(runs: Runs, run: Pretraining, resource: Symbol, remark: str = "") -> Swept:
+    """The other resources count as unlimited, which is fair only where this one is the limit."""
     # Narrow models are cheap, and vary most from one seed to the next.
     measure = _excess(runs, run, 2 * runs.plan.seeds if resource == m else None)
     sweep = Sweep(
         name=f"risk: {as_text(resource, paper.PAPER)}{remark}",
         variable=resource,
-        grid=runs.plan.grids[resource.name],
+        grid=runs.plan.grid(resource.name),
         others=_held_symbols(run),
     )
-    term = statement.with_bound(rates.alone(statement.bound, resource))
-    trial = sweep_trial(term, sweep, measure, subject=PRETRAINED)
-    last = measure(sweep.point(sweep.grid[-1])).mean()
+    last, excuse = measure(sweep.point(sweep.grid[-1])).mean(), ""
     if last < 2 * runs.excess(run, run.holdout.lengths[-1]).mean():
-        return excused(trial, "the other terms are not negligible there; make them smaller")
-    if last > runs.plan.target:
-        return excused(trial, "the model has hardly begun to learn there; extend the grid")
-    return trial
+        excuse = "the other terms are not negligible there; make them smaller"
+    elif last > runs.plan.target:
+        excuse = "the model has hardly begun to learn there; extend the grid"
+    return _risk(sweep, measure, setting=rates.unlimited_but(resource), excuse=excuse)
 
 
-def _all_resources(statement: Statement, runs: Runs) -> Trial | Finding:
+def _all_resources(runs: Runs) -> Swept:
     """The whole bound, along a path on which all of its terms fall together."""
     run = runs.held()
-    grid = [each for each in (16, 32, 64, 128) if 4 * each in run.holdout.lengths]
+    grid = [width for width in (16, 32, 64, 128) if 4 * width in run.holdout.lengths]
     path = _held_symbols(run) | {T_2: 125 * m, N_2: 4 * m, N_star: 4 * m}
     sweep = Sweep(name="risk: all four together", variable=m, grid=grid, others=path)
-    return sweep_trial(statement, sweep, _excess(runs, run), subject=PRETRAINED)
+    return _risk(sweep, _excess(runs, run))
 
 
-def _risks(statement: Statement, runs: Runs) -> Evidence:
+def _risks(runs: Runs) -> Evidence:
     for resource in reversed(rates.RESOURCES):
-        if runs.plan.grids[resource.name]:
-            yield _one_resource(statement, runs, runs.held(), resource)
-    yield _all_resources(statement, runs)
-    yield _one_resource(statement, runs, runs.as_written(), N_star, ", all sampled")
+        if runs.plan.grid(resource.name):
+            yield _one_resource(runs, runs.held(), resource)
+    yield _all_resources(runs)
+    yield _one_resource(runs, runs.as_written(), N_star, ", all sampled")
 
 
-def _proof(statement: Statement, setup: Setup) -> Evidence:
+def _proof(statement: Statement) -> Evidence:
     (norm,) = GOOD_ATTENTION.also.values()
     proved = COMPLEXITY_AS_PROVED.xreplace({paper.G: norm.rhs, paper.T: T_2})
     dropped = exactly(
@@ -106,8 +107,8 @@ def _proof(statement: Statement, setup: Setup) -> Evidence:
         subject=_PROOF,
         gap="Its proof gives a further term in T₂, with a factor r^(P/2), which the theorem drops.",
     )
-    term = replace(statement.with_bound(rates.alone(statement.bound, T_2)), assuming={})
-    yield judge_case(term, dropped, setup.seed)
+    term = AtMostOrder(paper.excess_risk, rates.alone(statement.bound, T_2))
+    yield about(statement, term, dropped, assuming={})
 
     typical = (
         paper.eta * gradient.main_term(2).inside.xreplace({gradient.SHARE: r / d}) * sqrt(r / d)
@@ -121,8 +122,7 @@ def _proof(statement: Statement, setup: Setup) -> Evidence:
         gap="At the least step size that is printed, the neurons have size 1/r. The proof needs "
         "them to be of size 1, which takes a step that is r times larger.",
     )
-    claim = SameOrder(typical.xreplace(step.values), 1)
-    yield judge_case(replace(statement, assuming={}, up_to_logs=()), step, setup.seed, claim)
+    yield about(statement, SameOrder(typical, 1), step, assuming={}, up_to_logs=())
 
 
 def _risk_table(runs: Runs) -> Table:
@@ -131,7 +131,7 @@ def _risk_table(runs: Runs) -> Table:
     named = {
         f"P = {degree}, r = {rank}": runs.held(runs.holdout(P=degree, r=rank))
         for degree in plan.degrees
-        for rank in plan.grids["r"]
+        for rank in plan.grid("r")
     }
     sampled = runs.as_written()
     named[f"all sampled, d = {sampled.holdout.family.d}"] = sampled
@@ -159,7 +159,7 @@ def _alignment(runs: Runs) -> Evidence:
 
     sampled, r_held = runs.as_written(), runs.plan.r
     named = [("sampled", sampled)]
-    named += [("closed form", runs.held(runs.holdout(d=each))) for each in runs.plan.grids["d"]]
+    named += [("closed form", runs.held(runs.holdout(d=each))) for each in runs.plan.grid("d")]
     at_start = np.full(runs.plan.seeds, r_held / sampled.holdout.family.d)
     yield multiplies("a sampled step moves W into S", at_start, share(sampled), subject=PRETRAINED)
     yield Table(
@@ -193,19 +193,19 @@ def _method(runs: Runs) -> Method:
         f"{sampled.T1:,}, N₁ = {sampled.N1:,}, T₂ = {sampled.T2:,}, N₂ = {sampled.N2:,}. The step "
         f"gives a typical neuron the norm {TYPICAL_NORM:g}, so η₁ is of order √(r·d³), and λ₂ = "
         f"{sampled.ridge:g}/T₂. A row that names one size tests its term alone, where the other "
-        "sizes are ample. Risks are means over seeds, so the probability is not tested.",
+        "sizes are ample. Risks are means over seeds.",
     )
 
 
 def _size_of_the_bound(statement: Statement, runs: Runs) -> Evidence:
     run = runs.held()
-    value = float(statement.bound.xreplace({k: S(v) for k, v in _held_symbols(run).items()}))
+    value = statement.bound.subs(_held_symbols(run)).evalf()
     # A task has variance 1, so to predict 0 leaves less than that.
-    if value > 1:
+    if value.is_Float and value > 1:
         risk = runs.excess(run, run.holdout.lengths[-1]).mean()
         note = (
-            f"With its constant at 1, the bound is {value:.3g} at these sizes, where predicting 0 "
-            f"gives less than 1. Measured: {risk:.2g}."
+            f"With its constant at 1, the bound is {float(value):.3g} at these sizes, where "
+            f"predicting 0 gives less than 1. Measured: {risk:.2g}."
         )
         yield Caveat(statement.label, note, Mark.VACUOUS)
 
@@ -223,14 +223,16 @@ def _broken_runs(runs: Runs) -> Evidence:
 
 def as_printed(statement: Statement, setup: Setup) -> Evidence:
     runs = Runs(setup)
-    yield from _risks(statement, runs)
+    yield from _risks(runs)
     yield _risk_table(runs)
-    claim = AtMostOrder(paper.needed_length, rates.sufficient(statement.bound, N_star))
-    sufficient = replace(statement, claim=claim, assuming={})
-    yield from ranks.trained_lengths(sufficient, runs)
-    yield from dimensions.trained_lengths(sufficient, runs)
+    if isinstance(statement.claim, AtMostOrder) and statement.claim.lhs == paper.excess_risk:
+        # A consequence, in r and d: the length at which the bound is small must be enough.
+        claim = AtMostOrder(paper.needed_length, rates.sufficient(statement.bound, N_star))
+        sufficient = replace(statement, claim=claim, also={}, assuming={}, probability=None)
+        yield from ranks.trained_lengths(sufficient, runs)
+        yield from dimensions.trained_lengths(sufficient, runs)
     yield from _alignment(runs)
-    yield from _proof(statement, setup)
+    yield from _proof(statement)
     yield from _size_of_the_bound(statement, runs)
     yield from _broken_runs(runs)
     yield _method(runs)
@@ -238,6 +240,6 @@ def as_printed(statement: Statement, setup: Setup) -> Evidence:
 
 def corrected(statement: Statement, setup: Setup) -> Evidence:
     runs = Runs(setup)
-    yield from _risks(statement, runs)
-    yield from _proof(statement, setup)
+    yield from _risks(runs)
+    yield from _proof(statement)
     yield from _broken_runs(runs)

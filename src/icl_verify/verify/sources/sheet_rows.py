@@ -1,80 +1,78 @@
 """Matches a statement's names with a sheet's columns."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sympy import Basic, Expr, Symbol, default_sort_key
+from sympy import Basic, Expr, Symbol
 
 from icl_verify.errors import InputError
-from icl_verify.theory.claims import BY_RELATION, Claim
+from icl_verify.theory.claims import ORDERS, Claim, mirrored
 from icl_verify.theory.statement import Statement
-from icl_verify.verify.measured.design import Design
+from icl_verify.theory.typeset.formulas import as_text
 from icl_verify.verify.measured.estimates import Array
 from icl_verify.verify.measured.measurements import Index, number_of
-from icl_verify.verify.numeric.arithmetic import RELATIONS, approximate
-from icl_verify.verify.sources.sheet import Mask, Sheet, matching
+from icl_verify.verify.measured.observed import Columns, Observed, ordered
+from icl_verify.verify.measured.scaling import LEAST_COUNT
+from icl_verify.verify.numeric.arithmetic import approximate
+from icl_verify.verify.reading import alone
+from icl_verify.verify.results.finding import Caveat, Finding, Method
+from icl_verify.verify.sources.sheet import Sheet, describe_repeats, matching
 
 # A column that the claim does not name is a setting if it has no more values than this.
 _MOST_LEVELS = 50
-_MIRRORED = str.maketrans("<>", "><")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Observed:
-    """One claim, with its measured side on the left, and the rows that it is about.
-
-    columns    a value on each row for every symbol
-    variables  the symbols that were set, not measured
-    unnamed    columns that were set too, and that the claim does not name
-    """
-
-    statement: Statement
-    claim: Claim
+class SheetRows(Observed):
     sheet: Sheet
-    columns: Mapping[Symbol, Array]
-    variables: Sequence[Symbol]
-    unnamed: Mapping[str, Index]
-    unit: str | None
-    tolerance: float
-
-    def values(self, expression: Expr, columns: Mapping[Symbol, Array] | None = None) -> Array:
-        columns = self.columns if columns is None else columns
-        rows = len(next(iter(columns.values())))
-        return np.broadcast_to(approximate(expression, columns), rows)
-
-    def inside(self) -> Mask:
-        """Which rows meet the hypotheses."""
-        meets = np.ones(len(self.sheet.rows), bool)
-        for each in self.statement.assuming.values():
-            meets &= RELATIONS[each.rel_op](*map(self.values, each.args))
-        return meets
-
-    def with_definitions(self, columns: Mapping[Symbol, Array]) -> dict[Symbol, Array]:
-        return _with_definitions(self.statement, self.sheet, columns)
-
-    def design(self, values: Array) -> Design:
-        return Design(
-            values,
-            {each.name: self.columns[each] for each in self.variables},
-            self.sheet.labels(self.unit) if self.unit else None,
-            self.unnamed,
-        )
+    unit_name: str | None
 
     def setting(self, row: int, *, apart_from: str = "") -> dict[str, str]:
-        """What was set on that row."""
-        shown = {each.name: f"{self.columns[each][row]:g}" for each in self.variables}
-        shown |= {name: str(self.sheet.columns[name][row])[:30] for name in self.unnamed}
+        labels = {name: str(self.sheet.columns[name][row])[:30] for name in self.unnamed}
+        shown = super().setting(row) | labels
         return {name: text for name, text in shown.items() if name != apart_from}
 
+    def moved(self, rows: Index, symbol: Symbol, value: float) -> Columns:
+        columns = {name: column[rows] for name, column in self.columns.items()}
+        return _with_definitions(
+            self.statement, self.sheet, columns | {symbol: np.full(len(rows), value)}
+        )
 
-def in_words(setting: Mapping[str, str]) -> str:
-    return ", ".join(f"{name} = {value}" for name, value in setting.items())
+    def unnamed_values(self) -> Iterator[tuple[str, Array]]:
+        return ((header, self.sheet.numbers(header)) for header in self.unnamed)
 
+    def described(self, finding: Finding) -> Finding:
+        return replace(finding, name=finding.name or "the data")
 
-def ordered(symbols: Iterable[Symbol]) -> list[Symbol]:
-    return sorted(symbols, key=default_sort_key)
+    def notes(self, rows: Index) -> Iterator[Caveat | Method]:
+        sheet, claim, label = self.sheet, self.claim, self.statement.label
+        lhs = self.values(claim.lhs)
+        names = ", ".join([*(symbol.name for symbol in self.variables), *self.unnamed])
+        text = [
+            f"In {sheet.name}, {len(rows):,} rows give {as_text(claim.lhs)}"
+            + (f" at settings of {names}." if names else "."),
+            describe_repeats(self.design(lhs).where(rows), self.unit_name),
+            *sheet.notes,
+        ]
+        if outside := len(sheet.rows) - len(rows):
+            text.append(f"{outside:,} more rows are outside the hypotheses, and count for nothing.")
+        yield Method("", " ".join(text))
+        if not isinstance(claim, ORDERS):
+            if self.statement.probability is not None and self.unit_name:
+                yield Method("", f"One row of each {self.unit_name} is counted at each setting.")
+            return
+        if (low := self.inside() & (lhs <= 0)).any():
+            named = f"the left side is 0 or less on row {sheet.rows[np.argmax(low)]}"
+            if claim.lhs.is_Symbol and (headers := matching(claim.lhs.name, sheet.columns)):
+                named = sheet.name_values({headers[0]: low})
+            yield Caveat(label, f"In {sheet.name}, {named}. Such values are kept.")
+        for symbol in (x for x in self.variables if x not in self.statement.constants):
+            values = self.columns[symbol][rows]
+            if symbol.is_integer and values.min() < values.max() < LEAST_COUNT:
+                note = f"A rate is a limit, and {symbol} stops at {values.max():g}."
+                yield Caveat(label, f"{note} Confirm the verdict on a longer grid.")
 
 
 def fixed_by_hypotheses(statement: Statement) -> dict[Symbol, Expr]:
@@ -133,10 +131,10 @@ def observe(
     columns: Mapping[Symbol, Array],
     unit: str | None,
     tolerance: float,
-) -> Observed:
+) -> SheetRows:
     settings = {each for each, values in columns.items() if _looks_set(values)}
     if _is_backwards(claim, settings):
-        claim = BY_RELATION[claim.relation.translate(_MIRRORED)](claim.rhs, claim.lhs)
+        claim = mirrored(claim)
     left, chance = claim.lhs.free_symbols, _symbols(statement.probability)
     variables = claim.rhs.free_symbols | chance | set(statement.limits)
     if left - settings - variables:
@@ -145,14 +143,14 @@ def observe(
     for each in [each for each in variables if not matching(each.name, sheet.columns)]:
         variables = variables - {each} | _symbols(defined.get(each))
     variables |= {each for each in statement.constants if matching(each.name, sheet.columns)}
-    observed = Observed(
-        statement=statement,
-        claim=claim,
+    observed = SheetRows(
+        statement=alone(statement, claim, {}),
         sheet=sheet,
+        row_numbers=sheet.rows,
         columns=columns,
         variables=ordered(variables),
-        unnamed={},
-        unit=unit,
+        unit=sheet.labels(unit) if unit else None,
+        unit_name=unit,
         tolerance=tolerance,
     )
     return replace(observed, unnamed=dict(_unnamed_settings(observed)))
@@ -172,7 +170,7 @@ def _is_backwards(claim: Claim, settings: set[Symbol]) -> bool:
     return is_all_set and (claim.lhs.is_number or bool(claim.rhs.free_symbols - settings))
 
 
-def _unnamed_settings(observed: Observed) -> Iterator[tuple[str, Index]]:
+def _unnamed_settings(observed: SheetRows) -> Iterator[tuple[str, Index]]:
     """Columns with few values, which tell apart rows that would otherwise be one measurement.
 
     With no column of seeds, such a column may be what counts the repeats. It is then left alone
@@ -180,10 +178,10 @@ def _unnamed_settings(observed: Observed) -> Iterator[tuple[str, Index]]:
     """
     sheet = observed.sheet
     named = (*observed.variables, *observed.claim.lhs.free_symbols)
-    taken = {observed.unit, *(each for x in named for each in matching(x.name, sheet.columns))}
+    taken = {observed.unit_name, *(each for x in named for each in matching(x.name, sheet.columns))}
     rows = len(sheet.rows)
     known: list[Any] = [np.zeros(rows), *(observed.columns[each] for each in observed.variables)]
-    entries = number_of(*known, *([sheet.labels(observed.unit)] if observed.unit else []))
+    entries = number_of(*known, *([] if observed.unit is None else [observed.unit]))
     for header in sheet.columns:
         if entries.max() + 1 == rows:
             return
@@ -192,7 +190,7 @@ def _unnamed_settings(observed: Observed) -> Iterator[tuple[str, Index]]:
         labels = sheet.labels(header)
         finer = number_of(entries, labels)
         has_few = labels.max() < min(_MOST_LEVELS, rows / 3)
-        keeps_repeats = observed.unit or 2 * (finer.max() + 1) <= rows
+        keeps_repeats = observed.unit_name or 2 * (finer.max() + 1) <= rows
         if has_few and keeps_repeats and finer.max() > entries.max():
             entries = finer
             yield header, labels

@@ -1,0 +1,58 @@
+"""Finds a statement's check, and gathers what it yields for the judge."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from icl_verify.discovery import paper_module, resolved
+from icl_verify.errors import InputError
+from icl_verify.theory.claims import Claim
+from icl_verify.theory.statement import MAIN, Statement
+from icl_verify.verify.check import Check, Evidence, Setup, Supplied
+from icl_verify.verify.reading import declared_quantities
+from icl_verify.verify.results.finding import Caveat, Finding, Method, Role, Table
+from icl_verify.verify.results.rules import Trial, amend
+from icl_verify.verify.source import Auxiliary, Source
+
+
+def evidence_for(statement: Statement, setup: Setup, users_checks: Mapping[str, Check]) -> Evidence:
+    own = users_checks.get(statement.full_label) or users_checks.get(statement.label)
+    for item in (own or _built_in_check(statement))(statement, setup):
+        if isinstance(item, Supplied):
+            yield from _unwrapped(item, statement)
+        elif own and isinstance(item, Finding | Trial):
+            # A finding that users wrote themselves is their word on the claim.
+            yield amend(item, lambda finding: replace(finding, part=finding.part or MAIN))
+        elif isinstance(item, Source | Auxiliary | Finding | Trial | Caveat | Method | Table):
+            yield item
+        else:
+            raise InputError(
+                f"The check of {statement.name} gave a {type(item).__name__}. "
+                "It must yield the results of sweep_trial or tail_trial."
+            )
+
+
+def _unwrapped(item: Supplied, statement: Statement) -> Evidence:
+    """Numbers that were gathered for a variant are held against the statement itself as well."""
+    named, is_deciding = item.statement, item.source.role is Role.DECIDING
+    is_a_part = (
+        named.claim in statement.claims.values() and named.probability == statement.probability
+    )
+    if named is not statement and not (is_a_part and is_deciding):
+        yield Auxiliary(replace(named, also={}), item.source)
+    if named is statement or is_deciding:
+        yield item.source
+    yield from item.notes
+
+
+def _built_in_check(statement: Statement) -> Check:
+    module = paper_module("verify", statement.paper.key) if statement.paper else None
+    if module and statement.label in module.CHECKS:
+        check: Check = resolved(module, module.CHECKS[statement.label])
+        return check
+    if isinstance(statement.claim, Claim) and not statement.symbols & declared_quantities(
+        statement
+    ):
+        from icl_verify.verify.exact.formulas import check_formula  # slow to import
+
+        return check_formula
+    raise InputError(f"{statement.name} has no check. Give it one, or judge a built-in statement.")
