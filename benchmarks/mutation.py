@@ -68,7 +68,7 @@ def main():
     options, counts = parser.parse_args(), Counter()
     referee = Referee(seed=options.seed, jobs=None)
     for each in (x for printed in statements() for x in (printed, printed.corrected) if x):
-        if options.only not in each.label or not isinstance(each.claim, Claim):
+        if options.only not in each.full_label or not isinstance(each.claim, Claim):
             continue
         if referee.judge(each).verdict in (None, "fail"):
             continue

@@ -40,7 +40,7 @@ def judge(statement: Statement | str, **options: Any) -> Report:
 
 def claims(path: str | Path) -> list[Statement]:
     """The statements in a claims file, with nothing judged."""
-    return [each.statement for each in read_claims(Path(path))]
+    return [entry.statement for entry in read_claims(Path(path))]
 
 
 def check(path: str | Path, **options: Any) -> Reports:
@@ -49,7 +49,7 @@ def check(path: str | Path, **options: Any) -> Reports:
 
     def judged(own: Sequence[Statement], checks: Mapping[str, Check]) -> Reports:
         referee = Referee(checks=checks, **options)
-        return Reports(_repeatable(referee.judge(each), path, options) for each in own)
+        return Reports(_repeatable(referee.judge(statement), path, options) for statement in own)
 
     if path.suffix.lower() == ".py":
         from icl_verify.verify.sources.module import load_module, running
@@ -57,24 +57,24 @@ def check(path: str | Path, **options: Any) -> Reports:
         with running(path):
             return judged(*load_module(path))
     written = read_claims(path)
-    return judged([each.statement for each in written], _checks_for(written))
+    return judged([entry.statement for entry in written], _checks_for(written))
 
 
 def _checks_for(written: Sequence[Written]) -> dict[str, Check]:
     """Every file of data is read first, so that a mistake in one costs no waiting."""
     checks: dict[str, Check] = {}
-    for each in written:
-        if each.data is None:
+    for entry in written:
+        if entry.data is None:
             from icl_verify.verify.exact.formulas import check_formula
 
-            checks[each.statement.label] = partial(check_formula, needs=each.needs)
+            checks[entry.statement.label] = partial(check_formula, needs=entry.needs)
         else:
             from icl_verify.verify.sources.table import from_file
 
             try:
-                checks[each.statement.label] = partial(_supplying, from_file(each))
+                checks[entry.statement.label] = partial(_supplying, from_file(entry))
             except InputError as error:
-                raise InputError(f"For {each.statement.name}: {error}") from None
+                raise InputError(f"For {entry.statement.name}: {error}") from None
     return checks
 
 
@@ -116,7 +116,9 @@ def fit(
         by=[by] if isinstance(by, str) else by,
         unit=unit,
         offset=offset,
-        expect=[float(each) for each in (expect if isinstance(expect, Iterable) else [expect])],
+        expect=[
+            float(exponent) for exponent in (expect if isinstance(expect, Iterable) else [expect])
+        ],
         tolerance=tolerance,
         skip_bad_rows=skip_bad_rows,
         keep_nonpositive=keep_nonpositive,
@@ -150,11 +152,11 @@ def latex(
     standalone: bool = False,
 ) -> str:
     """With `standalone`, a whole article, in which each statement is a theorem environment."""
-    found = [_statement(each) for each in chosen]
+    found = [_statement(statement) for statement in chosen]
     if standalone:
         return as_article(found, expand=expand)
     write = as_theorem if environment == "theorem" else as_equation
-    return "\n\n".join(write(each, expand=expand) for each in found)
+    return "\n\n".join(write(statement, expand=expand) for statement in found)
 
 
 def _statement(statement: Statement | str) -> Statement:

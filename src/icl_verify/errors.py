@@ -13,7 +13,7 @@ def unknown_name(name: str, known: Iterable[str]) -> InputError:
     names = list(known)
     if not names:
         return InputError(f"Unknown name {name!r}: nothing can be set here.")
-    by_lower_case = {each.lower(): each for each in names}
+    by_lower_case = {known_name.lower(): known_name for known_name in names}
     nearest = get_close_matches(name.lower(), by_lower_case, n=1)
     hint = f" Did you mean {by_lower_case[nearest[0]]}?" if nearest else ""
     return InputError(f"Unknown name {name!r}.{hint}\nChoose from: {', '.join(names)}.")

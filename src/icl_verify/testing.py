@@ -116,11 +116,13 @@ def assert_verified(
         label = statement if isinstance(statement, Statement) else str(statement)
         reports = [(referee or Referee(**options)).judge(label)]
     faults = []
-    for each in reports:
-        if each.verdict is not Verdict.PASS:
-            faults.append("\n".join([each.headline, *map(explain, reasons(each.findings))]))
-        elif each.conditional and not conditional:
-            faults.append(f"{each.headline}\nTo accept a conditional pass, give conditional=True.")
+    for report in reports:
+        if report.verdict is not Verdict.PASS:
+            faults.append("\n".join([report.headline, *map(explain, reasons(report.findings))]))
+        elif report.conditional and not conditional:
+            faults.append(
+                f"{report.headline}\nTo accept a conditional pass, give conditional=True."
+            )
     if faults:
         raise AssertionError("\n\n".join(faults))
     return reports
@@ -182,7 +184,7 @@ def _bound_values(x: ArrayLike, bound: Any) -> Array:
             raise InputError(f"The bound {bound} has several variables. Put in all but one.")
         bound = approximate(bound, dict.fromkeys(bound.free_symbols, grid))
     elif callable(bound):
-        bound = [bound(each) for each in np.asarray(x).tolist()]
+        bound = [bound(size) for size in np.asarray(x).tolist()]
     values = np.asarray(bound, float)
     if values.shape not in ((), grid.shape):
         raise InputError(f"The bound has {values.size} values, and x has {grid.size}.")
@@ -196,7 +198,7 @@ def _design(x: ArrayLike, y: Values, seeds: int | Iterable[int]) -> Design:
         raise InputError("x must be a flat sequence of positive numbers.")
     if callable(y):
         repeats: Sequence[int] = range(seeds) if isinstance(seeds, int) else list(seeds)
-        y = [[float(y(each, seed)) for each in np.asarray(x).tolist()] for seed in repeats]
+        y = [[float(y(size, seed)) for size in np.asarray(x).tolist()] for seed in repeats]
     values = np.asarray(y, float)
     if values.ndim == 2 and values.shape[1] != grid.size:
         values = values.T

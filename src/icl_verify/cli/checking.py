@@ -80,7 +80,7 @@ def fit(
     """
     fits = icl_verify.fit(
         file,
-        expect=[float(parse_number("--expect", each.replace("−", "-"))) for each in expect],
+        expect=[float(parse_number("--expect", text.replace("−", "-"))) for text in expect],
         tolerance=float(parse_number("--tolerance", tolerance)),
         **options,
     )
@@ -103,7 +103,7 @@ def report(file: Path, only: str | None, output: Output) -> Status:
             names = [f"{saved.paper}:{saved.statement}" for saved in reports]
         place = chosen_by_name(only, names, file.name)
         return output.deliver([reports[place]], data[place] if isinstance(data, list) else data)
-    is_built_in = all(each.paper for each in reports)
+    is_built_in = all(saved.paper for saved in reports)
     return output.deliver(reports, data, in_full=len(reports) == 1 or not is_built_in)
 
 

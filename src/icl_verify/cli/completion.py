@@ -43,8 +43,8 @@ def labels(context: click.Context, parameter: click.Parameter, typed: str) -> li
         if parameter.nargs < 0
         else [context.info_name]
     )
-    start = [str(each).lower() for each in so_far]
-    split = (each.label.split() for each in statements())
-    words = (each[len(start) : len(start) + 1] for each in split if each[: len(start)] == start)
-    following = dict.fromkeys(word for each in words for word in each)
-    return [each for each in following if each.lower().startswith(typed.lower())]
+    start = [str(word).lower() for word in so_far]
+    split = (statement.label.split() for statement in statements())
+    words = (label[len(start) : len(start) + 1] for label in split if label[: len(start)] == start)
+    following = dict.fromkeys(word for tail in words for word in tail)
+    return [word for word in following if word.lower().startswith(typed.lower())]

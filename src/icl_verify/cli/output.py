@@ -29,8 +29,7 @@ _OPTIONS = common.options(
     click.option(
         "--plot-format",
         type=click.Choice(PLOT_FORMATS, case_sensitive=False),
-        default="png",
-        show_default=True,
+        help="For --plots.  [default: png]",
     ),
 )
 
@@ -44,7 +43,7 @@ class Output:
     standalone: bool
     markdown: Path | None
     plots: Path | None
-    plot_format: str
+    plot_format: str | None
 
     @property
     def _files(self) -> dict[str, Path]:
@@ -55,10 +54,12 @@ class Output:
         if self.standalone and not self.latex:
             raise InputError("--standalone is about the LaTeX tables. Add --latex FILE.")
         files.require_apart(list(self._files.values()), inputs)
-        for each in self._files.values():
-            files.require_writable(each)
+        for path in self._files.values():
+            files.require_writable(path)
         if self.plots:
             files.require_folder(self.plots)
+        elif self.plot_format:
+            common.announce("--plot-format has no effect without --plots FOLDER.")
 
     def deliver(self, reports: Sequence["Report"], data: Any, *, in_full: bool = True) -> Status:
         """`data` is what --json prints. Without `in_full`, the terminal gets one table."""
@@ -71,7 +72,7 @@ class Output:
                 _show(reports, in_full)
         finally:  # a pipe that closes early must not cost the files
             self._write(reports)
-        verdicts = {each.verdict for each in reports}
+        verdicts = {report.verdict for report in reports}
         if "fail" in verdicts or self.objects_to(reports):
             return Status.FAIL
         return Status.INCONCLUSIVE if "inconclusive" in verdicts else Status.PASS
@@ -83,11 +84,11 @@ class Output:
             text = api.render(reports, form, standalone=self.standalone, name=path.name)
             files.write_file(path, text)
         if self.plots:
-            count = len(api.save_plots(reports, self.plots, self.plot_format))
+            count = len(api.save_plots(reports, self.plots, self.plot_format or "png"))
             common.announce(f"Wrote {count} plot{'s' * (count != 1)} to {self.plots}")
 
     def objects_to(self, reports: Sequence["Report"]) -> bool:
-        return self.strict and any(each.caveats for each in reports)
+        return self.strict and any(report.caveats for report in reports)
 
 
 def _show(reports: Sequence["Report"], in_full: bool) -> None:
@@ -106,8 +107,8 @@ def with_output(command: Callable[..., Status]) -> Callable[..., Status]:
 
     @wraps(command)
     def gathered(**given: Any) -> Status:
-        output = Output(**{each.name: given.pop(each.name) for each in fields(Output)})
-        output.require_usable([each for each in given.values() if isinstance(each, Path)])
+        output = Output(**{option.name: given.pop(option.name) for option in fields(Output)})
+        output.require_usable([value for value in given.values() if isinstance(value, Path)])
         return command(output=output, **given)
 
     return _OPTIONS(gathered)

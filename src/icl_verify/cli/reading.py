@@ -26,7 +26,7 @@ def _named(words: Sequence[str], paper: str | None) -> list["Statement"]:
     own = icl_verify.claims(words[0])
     if len(words) == 1:
         return own
-    return [own[chosen_by_name(" ".join(words[1:]), [each.label for each in own], words[0])]]
+    return [own[chosen_by_name(" ".join(words[1:]), [claim.label for claim in own], words[0])]]
 
 
 def _label_argument(metavar: str, *, required: bool = True) -> common.Option:
@@ -46,8 +46,12 @@ def list_statements(paper: str | None, as_json: bool) -> None:
     known = statements(paper)
     if as_json:
         rows = [
-            {"statement": each.label, "paper": each.paper and each.paper.key, "title": each.title}
-            for each in known
+            {
+                "statement": statement.label,
+                "paper": statement.paper and statement.paper.key,
+                "title": statement.title,
+            }
+            for statement in known
         ]
         click.echo(json.dumps(rows, indent=2))
     else:
@@ -61,8 +65,8 @@ def show(words: tuple[str, ...], paper: str | None) -> None:
     """Print a statement without running it: show theorem 4.4."""
     from icl_verify.verify.render.statement import render_statement
 
-    for each in _named(words, paper):
-        common.show(render_statement(each))
+    for statement in _named(words, paper):
+        common.show(render_statement(statement))
 
 
 @click.command("eval")
@@ -143,14 +147,14 @@ def latex(
         raise InputError("Name one statement, as in: icl-verify latex theorem 4.4. Or use --all.")
     chosen = statements(paper) if everything else _named(words, paper)
     if corrected:
-        first, chosen = chosen[0], [each.corrected for each in chosen if each.corrected]
+        first, chosen = chosen[0], [printed.corrected for printed in chosen if printed.corrected]
         if not chosen:
             raise InputError(f"{first.name} has no corrected form. Leave out --corrected.")
     text = icl_verify.latex(*chosen, **options) + "\n"
     if output is None:
         click.echo(text, nl=False)
     else:
-        files.require_apart([output], [Path(each) for each in words[:1]])
+        files.require_apart([output], [Path(word) for word in words[:1]])
         files.require_writable(output)
         files.write_file(output, text)
 

@@ -13,7 +13,7 @@ from icl_verify.theory.claims import (
     InWords,
     SameOrder,
 )
-from icl_verify.theory.statement import Statement
+from icl_verify.theory.statement import Glossary, Paper, Statement
 
 __all__ = [
     "Above",
@@ -24,7 +24,9 @@ __all__ = [
     "Below",
     "Claim",
     "Equal",
+    "Glossary",
     "InWords",
+    "Paper",
     "SameOrder",
     "Statement",
     "find",

@@ -9,7 +9,7 @@ def _spelling(letter: str) -> str:
     return word.capitalize() if case == "CAPITAL" else word.lower()
 
 
-GREEK = {each: _spelling(each) for each in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ"}
+GREEK = {letter: _spelling(letter) for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ"}
 
 
 def spelled(name: str) -> str:

@@ -170,8 +170,8 @@ class Statement:
 
     @property
     def expressions(self) -> list[Basic]:
-        claims = [each for each in (self.claim, *self.also.values()) if isinstance(each, Claim)]
-        sides = [side for each in claims for side in (each.lhs, each.rhs)]
+        claims = [claim for claim in (self.claim, *self.also.values()) if isinstance(claim, Claim)]
+        sides = [side for claim in claims for side in (claim.lhs, claim.rhs)]
         chance = [] if self.probability is None else [self.probability]
         return [*sides, *chance, *self.assuming.values(), *self.where, *self.where.values()]
 
@@ -185,7 +185,7 @@ class Statement:
 
     @property
     def symbols(self) -> set[Symbol]:
-        return set().union(*(each.free_symbols for each in self.expressions))
+        return set().union(*(expression.free_symbols for expression in self.expressions))
 
     def with_bound(self, bound: Expr) -> "Statement":
         """A variant with another right side, to be judged by the same check."""
@@ -204,7 +204,7 @@ class Statement:
 
     def broken_hypotheses(self, point: Mapping[Symbol, Expr]) -> list[str]:
         """Names of the hypotheses that are false at `point`. An undecided one is not listed."""
-        return [name for name, each in self.assuming.items() if _is_false(each, point)]
+        return [name for name, hypothesis in self.assuming.items() if _is_false(hypothesis, point)]
 
 
 def _is_false(hypothesis: Boolean, point: Mapping[Symbol, Expr]) -> bool:

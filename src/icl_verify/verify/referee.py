@@ -153,19 +153,19 @@ class Referee:
         verdict, basis = (None, None) if is_definition else decide(findings)
         unmet = unmet_hypotheses(findings)
         caveats = [
-            *(Caveat(statement.label, _unmet_note(each), Mark.CONDITIONAL) for each in unmet),
+            *(Caveat(statement.label, _unmet_note(finding), Mark.CONDITIONAL) for finding in unmet),
             *(
-                Caveat(statement.label, f"It holds provided that {each}.", Mark.CONDITIONAL)
-                for each in provisos(findings)
+                Caveat(statement.label, f"It holds provided that {proviso}.", Mark.CONDITIONAL)
+                for proviso in provisos(findings)
                 if verdict is Verdict.PASS
             ),
             *(
-                Caveat(statement.label, str(each.gap), Mark.PROOF_GAP)
-                for each in proof_gaps(findings)
+                Caveat(statement.label, str(finding.gap), Mark.PROOF_GAP)
+                for finding in proof_gaps(findings)
             ),
-            *(each for each in notes if isinstance(each, Caveat)),
+            *(note for note in notes if isinstance(note, Caveat)),
         ]
-        marks = [each.mark for each in caveats if each.mark not in (None, Mark.CONDITIONAL)]
+        marks = [caveat.mark for caveat in caveats if caveat.mark not in (None, Mark.CONDITIONAL)]
         if verdict is Verdict.PASS and statement.kind != "assumption" and is_loose(findings):
             marks.append(Mark.LOOSE)
         rests_on = tuple(map(self._support, statement.rests_on))
@@ -181,8 +181,8 @@ class Referee:
             summary=summarise(statement),
             findings=findings,
             caveats=tuple(dict.fromkeys([*caveats, *self._inherited(statement)])),
-            methods=tuple(each for each in notes if isinstance(each, Method)),
-            tables=tuple(each for each in notes if isinstance(each, Table)),
+            methods=tuple(note for note in notes if isinstance(note, Method)),
+            tables=tuple(note for note in notes if isinstance(note, Table)),
             rests_on=rests_on,
             corrected=corrected,
             provenance=self._provenance(statement, setup, time.perf_counter() - start),
@@ -234,9 +234,9 @@ class Referee:
         for below in statement.rests_on:
             report = self._judged(below)
             gaps = [
-                each
-                for each in report.caveats
-                if each.mark is Mark.PROOF_GAP and each.statement == below.label
+                caveat
+                for caveat in report.caveats
+                if caveat.mark is Mark.PROOF_GAP and caveat.statement == below.label
             ]
             yield from gaps
             if report.verdict is Verdict.FAIL or (
@@ -256,14 +256,14 @@ def _require_a_taker(given: Mapping[str, str]) -> None:
     schemas = list(map(schema_of, papers())) if given else []
     for name, text in given.items():
         refusals = []
-        for schema in (each for each in schemas if name in each):
+        for schema in (schema for schema in schemas if name in schema):
             try:
                 Settings({name: text}, schema)
                 break
             except InputError as error:
                 refusals.append(error)
         else:
-            known = {each: None for schema in schemas for each in schema}
+            known = {setting: None for schema in schemas for setting in schema}
             raise refusals[0] if refusals else unknown_name(name, known)
 
 

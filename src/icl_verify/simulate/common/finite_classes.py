@@ -43,7 +43,7 @@ class SubsetClass:
             gap = (1 / self.outcomes - counts / self.m).clamp(min=0).sum(1)
             return {"gap": gap, "complexity": subset_complexity(counts)}
 
-        return collect(measure(len(each)) for each in batches(self.samples, 8 * self.outcomes))
+        return collect(measure(len(batch)) for batch in batches(self.samples, 8 * self.outcomes))
 
 
 @dataclass(frozen=True, kw_only=True)

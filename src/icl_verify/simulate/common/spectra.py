@@ -52,4 +52,4 @@ class ContextSpectrum:
             spectra = singular_values(contexts.to(runner.device))
             return {"sigma_min": spectra[:, 0], "sigma_max": spectra[:, -1]}
 
-        return collect(extremes(len(each)) for each in batches(self.contexts, self.t * self.d))
+        return collect(extremes(len(batch)) for batch in batches(self.contexts, self.t * self.d))

@@ -132,7 +132,7 @@ class Store:
         """The store's own. Any other file in the folder is left alone."""
         with self._explaining("read"):
             found = self.folder.iterdir() if self.folder.exists() else ()
-            return sorted(each for each in found if re.fullmatch(r"[0-9a-f]{32}\.json", each.name))
+            return sorted(path for path in found if re.fullmatch(r"[0-9a-f]{32}\.json", path.name))
 
     def contents(self) -> tuple[list[Entry], list[Path]]:
         """The whole entries, and the damaged files."""
@@ -142,13 +142,13 @@ class Store:
                 entries.append(self.read(path))
             except DamagedError:
                 damaged.append(path)
-        return [each for each in entries if each], damaged
+        return [entry for entry in entries if entry], damaged
 
     def clear(self) -> int:
         files = self.files()
         with self._explaining("clear"):
-            for each in (*files, *self.folder.glob(DRAFTS)):
-                each.unlink(missing_ok=True)
+            for path in (*files, *self.folder.glob(DRAFTS)):
+                path.unlink(missing_ok=True)
         return len(files)
 
     @contextmanager

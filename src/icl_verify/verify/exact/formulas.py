@@ -57,7 +57,7 @@ def unexplained_quantity(statement: Statement) -> Symbol | None:
     """A left side that nothing else mentions. It was probably meant to be measured."""
     lhs = statement.formula.lhs
     others = statement.expressions[1:]
-    return lhs if lhs.is_Symbol and not any(each.has(lhs) for each in others) else None
+    return lhs if lhs.is_Symbol and not any(expression.has(lhs) for expression in others) else None
 
 
 def _plain(statement: Statement, claim: Claim) -> Statement:
@@ -89,7 +89,7 @@ def _judge(statement: Statement, needs: Sequence[Boolean], seed: int, try_proof:
     if inside is None:
         return doubt("no point was found that satisfies the hypotheses; check them")
     values = _solved(hypotheses)
-    assumed = [each.xreplace(values) for each in needs]
+    assumed = [need.xreplace(values) for need in needs]
     # A variable that is solved for leaves its declared sign behind as a hypothesis.
     assumed += [value >= 0 for symbol, value in values.items() if symbol.is_nonnegative]
     assumed += [value > 0 for symbol, value in values.items() if symbol.is_positive]
@@ -108,13 +108,13 @@ def _judge(statement: Statement, needs: Sequence[Boolean], seed: int, try_proof:
 def _solved(hypotheses: Sequence[Boolean]) -> dict[Expr, Expr]:
     """A search seldom lands on an equation, so each is solved for a variable where it can be."""
     values: dict[Expr, Expr] = {}
-    for equation in (each for each in hypotheses if each.is_Equality):
+    for equation in (test for test in hypotheses if test.is_Equality):
         zero = (equation.lhs - equation.rhs).xreplace(values)
         for symbol in sorted(zero.free_symbols, key=str, reverse=True):
             factor = zero.diff(symbol)
             if factor.is_Rational and factor != 0 and not symbol.is_integer:
                 solution = {symbol: -zero.xreplace({symbol: 0}) / factor}
-                values = {each: value.xreplace(solution) for each, value in values.items()}
+                values = {solved: value.xreplace(solution) for solved, value in values.items()}
                 values |= solution
                 break
     return values

@@ -42,7 +42,7 @@ def judge_claim(
 
     `shown` are symbols that were substituted away. A counterexample gives their values too.
     """
-    hypotheses = [unfold(each) for each in hypotheses]
+    hypotheses = [unfold(hypothesis) for hypothesis in hypotheses]
     lhs, rhs = (prove.closed_form(unfold(side), hypotheses) for side in (claim.lhs, claim.rhs))
     if lhs is None or rhs is None:
         return doubt("an integral or limit has no confirmed closed form")
@@ -80,7 +80,7 @@ def _judge_exact(
             return _refuted(lhs, rhs, searches[-1].witness, shown)
     if (hole := searches[0].undefined_at) is not None:
         return undefined_at(hole)
-    points = min(each.points for each in searches)
+    points = min(search.points for search in searches)
     if not points and not (try_proof and isinstance(refute.point_where(hypotheses), dict)):
         return doubt("no point was found that meets the hypotheses; check them")
     if try_proof:
@@ -97,7 +97,7 @@ def _judge_exact(
                 return _refuted(lhs, rhs, found, shown)
             if found:
                 return doubt("z3 finds a breach, at a point that no fraction certifies")
-    if any(each.unexplained for each in searches):
+    if any(search.unexplained for search in searches):
         return doubt("floats show a breach that intervals cannot settle")
     if points < _FEWEST_POINTS:
         return doubt(f"only {points} points met the hypotheses; widen them")
@@ -129,7 +129,7 @@ def _judge_order(
     if prove.dominated(lhs, rhs, hypotheses, constants):
         finding = _finding(Verdict.PASS, "by a linear program over the exponents", Basis.PROVED)
         ones = dict.fromkeys(constants, S.One)
-        right, left, *assumed = (each.xreplace(ones) for each in (rhs, lhs, *hypotheses))
+        right, left, *assumed = (part.xreplace(ones) for part in (rhs, lhs, *hypotheses))
         is_tight = prove.dominated(right, left, assumed)  # far cheaper than a search that fails
         is_loose = not is_tight and refute.diverging_family(right, left, assumed) is not None
         return replace(finding, marks=(Mark.LOOSE,) if is_loose else ())

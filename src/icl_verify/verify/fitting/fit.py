@@ -60,12 +60,12 @@ class Fits:
 def fit_sheet(sheet: Sheet, options: FitOptions, command: str = "") -> Fits:
     start = time.perf_counter()
     y, unit = sheet.header(options.y), sheet.unit(options.unit)
-    xs, by = ([sheet.header(each) for each in names] for names in (options.x, options.by))
+    xs, by = ([sheet.header(name) for name in names] for names in (options.x, options.by))
     if options.unit is None and unit in (y, *xs, *by):
         unit = None
     if len(named := [y, *xs, *by, *filter(None, [unit])]) > len(set(named)):
         raise InputError("One column is named twice among --x, --y, --by and --unit. Name it once.")
-    columns = {each: sheet.numbers(each) for each in (y, *xs)}
+    columns = {name: sheet.numbers(name) for name in (y, *xs)}
     usable, remarks, diverged = usable_rows(sheet, options, columns, named[len(columns) :])
     whole = Design(columns.pop(y), columns, sheet.labels(unit) if unit else None)
     expected = dict(zip(xs, options.expect, strict=False))
@@ -94,16 +94,16 @@ def fit_sheet(sheet: Sheet, options: FitOptions, command: str = "") -> Fits:
     fits = tuple(
         _fit(*result, found, expected) for result, found in zip(results, findings, strict=True)
     )
-    if not expected and all(each.exponent is None for each in fits):
+    if not expected and all(fit.exponent is None for fit in fits):
         raise InputError(f"No exponent can be fitted to {sheet.name}: {fits[0].warnings[0]}.")
     warnings = [
-        f"At {places[each.group]}, {warning}." if by else f"{warning}."
-        for each in fits
-        for warning in each.warnings
+        f"At {places[fit.group]}, {warning}." if by else f"{warning}."
+        for fit in fits
+        for warning in fit.warnings
     ]
     verdict, basis = decide(findings) if expected else (None, None)
     claim = _claim(y, xs, expected, options.offset)
-    laws = {places[each.group] or "all rows": each.law for each in fits if each.law}
+    laws = {places[fit.group] or "all rows": fit.law for fit in fits if fit.law}
     table = Table(title="Fitted law", columns=("of", "law"), rows=tuple(laws.items()))
     report = Report(
         statement=title,
@@ -115,7 +115,7 @@ def fit_sheet(sheet: Sheet, options: FitOptions, command: str = "") -> Fits:
         headline=_headline(findings, verdict),
         summary=Summary(title=title, source=sheet.name, claim=claim),
         findings=findings,
-        caveats=tuple(Caveat(title, each) for each in dict.fromkeys([*remarks, *warnings])),
+        caveats=tuple(Caveat(title, note) for note in dict.fromkeys([*remarks, *warnings])),
         methods=(_method(sheet, len(usable), results[0][1], unit),),
         tables=(table,) if laws else (),
         rests_on=(),
@@ -129,7 +129,7 @@ def fit_sheet(sheet: Sheet, options: FitOptions, command: str = "") -> Fits:
             command=command,
         ),
     )
-    return Fits(tuple(replace(each, warnings=(*remarks, *each.warnings)) for each in fits), report)
+    return Fits(tuple(replace(fit, warnings=(*remarks, *fit.warnings)) for fit in fits), report)
 
 
 def _findings(

@@ -37,18 +37,18 @@ class FitOptions:
             raise InputError(
                 f"Give --expect once for each --x, in their order: {len(self.x)} in all."
             )
-        if not all(abs(each) <= 100 for each in self.expect):
+        if not all(abs(exponent) <= 100 for exponent in self.expect):
             raise InputError("An expected exponent must lie between -100 and 100.")
         if not 0 <= self.tolerance <= 10:
             raise InputError(f"The tolerance must lie between 0 and 10, but got {self.tolerance}.")
 
     def flags(self) -> list[str]:
         words = []
-        for each in fields(self):
-            value, flag = getattr(self, each.name), f"--{each.name.replace('_', '-')}"
+        for option in fields(self):
+            value, flag = getattr(self, option.name), f"--{option.name.replace('_', '-')}"
             if value is True:
                 words.append(flag)
-            elif value != each.default:
+            elif value != option.default:
                 values = [value] if isinstance(value, str | float | int) else value
                 words += [word for x in values for word in (flag, str(x))]
         return words
@@ -64,7 +64,7 @@ def usable_rows(
         bad[y] = ~np.isfinite(numbers[y])
         if (low := numbers[y] <= 0).any():
             remarks.append(f"Kept, and averaged with their repeats: {sheet.name_values({y: low})}.")
-    bad |= {each: sheet.blank(each) for each in labels}
+    bad |= {label: sheet.blank(label) for label in labels}
     dropped = np.logical_or.reduce(list(bad.values()))
     if dropped.any():
         if dropped.all() or not options.skip_bad_rows:
@@ -75,7 +75,7 @@ def usable_rows(
             )
         remarks.append(f"Left out, {dropped.sum():,} rows: {sheet.name_values(bad)}.")
     texts = np.unique(sheet.columns[y][~np.isfinite(numbers[y])]).tolist()
-    diverged = any(str(each).lower().lstrip("+-") in ("nan", "inf", "infinity") for each in texts)
+    diverged = any(str(text).lower().lstrip("+-") in ("nan", "inf", "infinity") for text in texts)
     return np.flatnonzero(~dropped), remarks, diverged
 
 
@@ -83,14 +83,14 @@ def groups(sheet: Sheet, by: Sequence[str], rows: Index) -> list[tuple[str | Non
     """In the order of the file."""
     if not by:
         return [(None, rows)]
-    group = number_of(*(sheet.labels(each)[rows] for each in by))
+    group = number_of(*(sheet.labels(column)[rows] for column in by))
     if group.max() >= MOST_GROUPS:
         raise InputError(
             f"--by makes {group.max() + 1:,} groups, and the limit is {MOST_GROUPS:,}. "
             "Name a column with fewer values."
         )
-    parts = [rows[each] for each in places_of_each(group)]
+    parts = [rows[places] for places in places_of_each(group)]
     return [
-        (printable(", ".join(str(sheet.columns[each][part[0]]) for each in by)), part)
+        (printable(", ".join(str(sheet.columns[column][part[0]]) for column in by)), part)
         for part in sorted(parts, key=lambda part: int(part[0]))
     ]

@@ -108,7 +108,7 @@ def _along(
 
     def trial(part: Design, rows: Index, *, in_slices: bool) -> Trial | Finding:
         at = rows[part.row_at]
-        bound = observed.values(claim.rhs, {each: x[at] for each, x in observed.columns.items()})
+        bound = observed.values(claim.rhs, {name: x[at] for name, x in observed.columns.items()})
         far = None if toward_zero is None else _eventual_exponent(observed, at, symbol, rate)
         grid = part.grid(name, in_slices=in_slices)
         test = grid_trial(grid, part.measured, bound, replace(rate, eventual_exponent=far))
@@ -135,7 +135,7 @@ def _along(
         trials = [(trial(design.where(x), rows[x], in_slices=True), rows[x[0]]) for x in chosen]
         tested = [(test, row) for test, row in trials if isinstance(test, Trial)]
         if tested and role is Role.DECIDING:
-            worst, row = min(tested, key=lambda each: each[0].p_value)
+            worst, row = min(tested, key=lambda pair: pair[0].p_value)
             fixed = observed.setting(row, apart_from=name)
             place = in_words(fixed)
             title, detail = f"{title}, worst at {place}", f"at {place}, {worst.if_refuted.detail}"
@@ -152,9 +152,9 @@ def _held_out(found: Finding, rate: Rate, repeats: int) -> Finding:
     fit = found.evidence
     assert isinstance(fit, Exponent)
     last, side = fit.points[-1], -1 if rate.at_least else 1
-    calibrating = (each for each in fit.points if not each.held_out)
-    anchor = max(calibrating, key=lambda each: side * each.measured / each.bound)
-    error = math.hypot(*(each.standard_error / each.measured for each in (last, anchor)))
+    calibrating = (point for point in fit.points if not point.held_out)
+    anchor = max(calibrating, key=lambda point: side * point.measured / point.bound)
+    error = math.hypot(*(point.standard_error / point.measured for point in (last, anchor)))
     ratio = Estimate(math.log(last.measured / last.bound), error, max(repeats - 1, 1))
     excess, reach = ratio.times(side), abs(math.log(last.x / anchor.x))
     verdict = Verdict.PASS if excess.surely_below(fit.margin * reach) else Verdict.INCONCLUSIVE
@@ -225,8 +225,8 @@ def as_quantiles(design: Design, level: Array) -> tuple[Design, Index] | None:
         return None
     cells = places_of_each(cell)
     quantiles = [
-        np.quantile(design.values[rows], each, method="median_unbiased")
-        for rows, each in zip(cells, levels, strict=True)
+        np.quantile(design.values[rows], quantile, method="median_unbiased")
+        for rows, quantile in zip(cells, levels, strict=True)
     ]
     first = np.array([rows[0] for rows in cells])
     return replace(design.where(first), values=np.array(quantiles), unit=batch[first]), first

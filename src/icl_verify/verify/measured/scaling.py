@@ -60,7 +60,7 @@ class Rate:
 
 def rate_trial(x: ArrayLike, samples: ArrayLike, bound: ArrayLike, rate: Rate) -> Trial | Finding:
     """Compares the slope of log E[samples] (repeats, points) with that of log `bound`."""
-    grid, measured, bounds = (np.asarray(each, float) for each in (x, samples, bound))
+    grid, measured, bounds = (np.asarray(array, float) for array in (x, samples, bound))
     if len(set(grid)) < len(grid) or (grid <= 0).any():
         raise ValueError("A grid needs distinct, positive values.")
     if problem := _why_no_grid(grid, bounds) or why_unusable(measured, needs_logarithm=True):
@@ -106,7 +106,7 @@ def exponent_trial(fitted: Estimate, claimed: float, points: list[Point], rate: 
         _one_side(Slopes(excess.times(side), unknown, unknown), rate.tolerance, 0, False)
         for side in (1, -1)
     ]
-    points = [replace(each, bound=each.x**claimed) for each in points]
+    points = [replace(point, bound=point.x**claimed) for point in points]
     return _trial(_compared(rate, fitted, claimed, points), sides)
 
 
@@ -121,11 +121,11 @@ def _compared(rate: Rate, fitted: Estimate, claimed: float, points: list[Point])
     """The constant is the best that covers the first half of the points."""
     points = points[:: -1 if rate.toward_zero else 1]
     calibrated = (len(points) + 1) // 2
-    ratios = [each.measured / each.bound for each in points[:calibrated]]
+    ratios = [point.measured / point.bound for point in points[:calibrated]]
     constant = min(ratios) if rate.at_least else max(ratios)
     scaled = [
-        replace(each, bound=constant * each.bound, held_out=index >= calibrated)
-        for index, each in enumerate(points)
+        replace(point, bound=constant * point.bound, held_out=index >= calibrated)
+        for index, point in enumerate(points)
     ]
     detail = (
         f"the exponent in {rate.variable} is {fitted.value:+z.2f}, where {claimed:+z.2f} is claimed"
@@ -140,10 +140,10 @@ def _doubted(found: Finding, doubt: str) -> Finding:
 
 
 def _trial(found: Finding, sides: list["_Side"]) -> Trial:
-    doubt = next((each.doubt for each in sides if each.doubt), None)
+    doubt = next((side.doubt for side in sides if side.doubt), None)
     marks = sides[0].marks if len(sides) == 1 else ()
     return Trial(
-        p_value=min(each.p_value for each in sides),
+        p_value=min(side.p_value for side in sides),
         if_refuted=replace(found, verdict=Verdict.FAIL),
         otherwise=_doubted(found, doubt) if doubt else replace(found, marks=marks),
     )

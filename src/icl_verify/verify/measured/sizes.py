@@ -56,7 +56,7 @@ def mean_tests(observed: Observed, rows: Index) -> Iterator[Outcome]:
     if (alone := broken & (np.bincount(design.point)[design.point] == 1)).any():
         first = int(np.argmax(alone))
         row, number = rows[first], int(observed.row_numbers[rows[first]])
-        values = {each.name: float(x[row]) for each, x in observed.columns.items()}
+        values = {symbol.name: float(x[row]) for symbol, x in observed.columns.items()}
         yield replace(
             found,
             verdict=Verdict.FAIL,
@@ -123,10 +123,10 @@ def count_tests(observed: Observed, rows: Index, allowed: Array, seed: int) -> l
 
 def _worst_of(trials: Sequence[Trial]) -> Trial:
     """Fails if one does, with Bonferroni's allowance, and passes if all do."""
-    worst = min(trials, key=lambda each: each.p_value)
-    doubts = (each.otherwise for each in trials if each.otherwise.verdict is not Verdict.PASS)
+    worst = min(trials, key=lambda trial: trial.p_value)
+    doubts = (trial.otherwise for trial in trials if trial.otherwise.verdict is not Verdict.PASS)
     if_refuted, otherwise = (
-        replace(each, name=f"worst of {len(trials)}: {each.name}")
-        for each in (worst.if_refuted, next(doubts, worst.otherwise))
+        replace(finding, name=f"worst of {len(trials)}: {finding.name}")
+        for finding in (worst.if_refuted, next(doubts, worst.otherwise))
     )
     return Trial(min(1.0, worst.p_value * len(trials)), if_refuted, otherwise)

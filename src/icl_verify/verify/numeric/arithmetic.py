@@ -128,14 +128,16 @@ def enclose(expression: Expr, point: Mapping[Symbol, Rational], bits: int = _BIT
         if node.is_Atom:
             return {S.Pi: arb.pi(), S.Exp1: arb.const_e()}.get(node, arb.nan())
         if isinstance(node, SingularValue):
-            return _singular_value(*(each.xreplace(point) for each in node.args))
+            return _singular_value(*(argument.xreplace(point) for argument in node.args))
         if node.is_Pow and node.exp.is_Integer:
             # Exact, and defined for a base of either sign.
             base, power = walk(node.base), int(node.exp)
             return base * base if power == 2 else base**power
-        arguments = [walk(each) for each in node.args]
+        arguments = [walk(argument) for argument in node.args]
         return (
-            _rule(node)[1](*arguments) if all(each.is_finite() for each in arguments) else arb.nan()
+            _rule(node)[1](*arguments)
+            if all(argument.is_finite() for argument in arguments)
+            else arb.nan()
         )
 
     with ctx.workprec(bits):
@@ -148,9 +150,9 @@ def _fraction(value: Rational) -> fmpq:
 
 def _singular_value(index: Rational, rows: Rational, *entries: Expr) -> arb:
     """From the isolated roots of the Gram matrix's exact characteristic polynomial."""
-    if not all(each.is_Rational for each in entries):
+    if not all(entry.is_Rational for entry in entries):
         return arb.nan()
-    matrix = fmpq_mat(int(rows), len(entries) // int(rows), [_fraction(each) for each in entries])
+    matrix = fmpq_mat(int(rows), len(entries) // int(rows), [_fraction(entry) for entry in entries])
     roots: list[Any] = (matrix.transpose() * matrix).charpoly().complex_roots()
     squares = [root.real for root, multiplicity in roots for _ in range(multiplicity)]
     square: arb = sorted(squares, key=arb.mid, reverse=True)[int(index)]
@@ -161,7 +163,7 @@ def surely(relation: Boolean, point: Mapping[Symbol, Rational]) -> bool:
     """Is `relation` certainly true at `point`? A tie in rounding, or an undefined side, is not."""
     if isinstance(relation, sympy.And | sympy.Or):
         quantifier = all if isinstance(relation, sympy.And) else any
-        return quantifier(surely(each, point) for each in relation.args)
+        return quantifier(surely(side, point) for side in relation.args)
     if not relation.is_Relational:
         return bool(relation == S.true)
     for bits in _BITS:
@@ -178,7 +180,7 @@ def surely(relation: Boolean, point: Mapping[Symbol, Rational]) -> bool:
 
 def _is_tame(relation: Boolean, point: Mapping[Symbol, Rational]) -> bool:
     """Is it safe to work out exactly? A huge power would be written out digit by digit."""
-    is_extreme = any(each and not 1e-50 < abs(each) < 1e50 for each in point.values())
+    is_extreme = any(value and not 1e-50 < abs(value) < 1e50 for value in point.values())
     if relation.has(SingularValue) or (is_extreme and relation.has(Function)):
         return False
-    return all(abs(enclose(each.exp, point)) < 1000 for each in relation.atoms(sympy.Pow))
+    return all(abs(enclose(power.exp, point)) < 1000 for power in relation.atoms(sympy.Pow))

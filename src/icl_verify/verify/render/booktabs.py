@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from icl_verify.theory.typeset.escaping import escape
 from icl_verify.verify.render.listings import Listing, by_subject, exponents
-from icl_verify.verify.render.outline import verdict_listing
+from icl_verify.verify.render.outline import headings, verdict_listing
 from icl_verify.verify.results.finding import Report
 
 # Each column of words takes this share of the line. Numbers take what they need.
@@ -16,10 +16,10 @@ def to_booktabs(reports: Sequence[Report]) -> str:
     tables = []
     if any(report.verdict for report in reports):
         tables.append(_table(verdict_listing(reports), "Verdicts"))
-    for report in reports:
+    for name, report in zip(headings(reports), reports, strict=True):
         for heading, findings in by_subject(report.findings):
             if (listing := exponents(findings)).rows:
-                tables.append(_table(listing, f"{report.name}. {heading}"))
+                tables.append(_table(listing, f"{name}. {heading}"))
     return "\n\n".join(["% Needs the packages amssymb, array, booktabs and longtable.", *tables])
 
 

@@ -30,7 +30,8 @@ def to_fragment(reports: Sequence[Report]) -> str:
     return _render(
         "reports.html",
         reports=reports,
-        anchors={each.statement: f"report-{place}" for place, each in enumerate(reports, 1)},
+        anchors={report.key: f"report-{place}" for place, report in enumerate(reports, 1)},
+        headings=outline.headings(reports),
         outline=outline,
         typeset=_typeset,
         picture=lambda finding, fit: _picture(
@@ -67,7 +68,7 @@ def _render(template: str, **values: object) -> str:
 
 def _typeset(summary: Summary, line: str) -> Markup:
     """A line starts with its formula. Reports that were saved without LaTeX stay as text."""
-    formula = max((each for each in summary.latex if line.startswith(each)), key=len, default="")
+    formula = max((text for text in summary.latex if line.startswith(text)), key=len, default="")
     if not (formula and (mathematics := to_mathml(summary.latex[formula]))):
         return escape(line)
     return Markup('<span class="formula">{}</span>{}').format(mathematics, line[len(formula) :])

@@ -26,15 +26,16 @@ _WIDTH = 100
 
 def to_markdown(reports: Sequence[Report], papers: Sequence[Paper], file_name: str) -> str:
     """A page for each paper, one after the other."""
-    known = {each.key: each for each in papers}
+    known = {paper.key: paper for paper in papers}
     blocks: list[str] = []
-    for key in dict.fromkeys(each.paper for each in reports):
-        own, paper = [each for each in reports if each.paper == key], known.get(key or "")
+    for key in dict.fromkeys(report.paper for report in reports):
+        own, paper = [report for report in reports if report.paper == key], known.get(key or "")
         made = own[0].provenance
         command = made.command
         if paper and len(own) > 1:
             words = ["--paper", paper.key, "--preset", made.preset, "--seed", str(made.seed)]
-            words += [x for each in made.settings.items() for x in ("--set", "=".join(each))]
+            used = {name: x for report in own for name, x in report.provenance.settings.items()}
+            words += [word for setting in used.items() for word in ("--set", "=".join(setting))]
             command = shlex.join(["icl-verify", "all", *words])
         blocks += _blocks(paper, own, command and f"{command} --markdown {shlex.quote(file_name)}")
     return "\n\n".join(blocks) + "\n"
@@ -80,21 +81,23 @@ def _blocks(paper: Paper | None, reports: Sequence[Report], command: str) -> Ite
         yield f"```sh\n{' '.join(command.splitlines())}\n```"
     yield "## Verdicts"
     verdicts = verdict_listing(reports)
-    yield _table(replace(verdicts, headers=[capitalised(each) for each in verdicts.headers]))
+    yield _table(replace(verdicts, headers=[capitalised(header) for header in verdicts.headers]))
 
-    conditional = [each for each in reports if each.conditional]
+    conditional = [report for report in reports if report.conditional]
     if conditional:
         yield "## Conditional passes"
-        yield "\n".join(_paragraph(_text(each.headline), "- ") for each in conditional)
-    failed = [each for each in reports if each.verdict is Verdict.FAIL]
-    gaps = [each for each in reports if each not in failed and Mark.PROOF_GAP in each.marks]
+        yield "\n".join(_paragraph(_text(report.headline), "- ") for report in conditional)
+    failed = [report for report in reports if report.verdict is Verdict.FAIL]
+    gaps = [report for report in reports if report not in failed and Mark.PROOF_GAP in report.marks]
     undecided = [
-        each for each in reports if each not in gaps and each.verdict is Verdict.INCONCLUSIVE
+        report
+        for report in reports
+        if report not in gaps and report.verdict is Verdict.INCONCLUSIVE
     ]
     remarks = [
-        each
-        for each in reports
-        if each not in [*conditional, *failed, *gaps, *undecided] and _counter_evidence(each)
+        report
+        for report in reports
+        if report not in [*conditional, *failed, *gaps, *undecided] and _counter_evidence(report)
     ]
     for title, chosen in (
         ("Fails as printed", failed),
@@ -104,24 +107,24 @@ def _blocks(paper: Paper | None, reports: Sequence[Report], command: str) -> Ite
     ):
         if chosen:
             yield f"## {title}"
-            yield from (block for each in chosen for block in _erratum(each))
+            yield from (block for report in chosen for block in _erratum(report))
     if vacuous := [
-        report.sentence(each)
+        report.sentence(caveat)
         for report in reports
-        for each in report.caveats
-        if each.mark is Mark.VACUOUS
+        for caveat in report.caveats
+        if caveat.mark is Mark.VACUOUS
     ]:
         yield "## Size of the bounds"
-        yield "\n".join(_paragraph(_text(each), "- ") for each in dict.fromkeys(vacuous))
-    if tables := dict.fromkeys(each for report in reports for each in report.tables):
+        yield "\n".join(_paragraph(_text(sentence), "- ") for sentence in dict.fromkeys(vacuous))
+    if tables := dict.fromkeys(table for report in reports for table in report.tables):
         yield "## Measurements"
-        yield from (block for each in tables for block in _figures(each))
+        yield from (block for table in tables for block in _figures(table))
 
 
 def _table(listing: Listing) -> str:
-    rows = [[each.rstrip(">") for each in listing.headers], *listing.rows]
-    header, *body = (f"| {' | '.join(_text(str(each)) for each in row)} |" for row in rows)
-    rule = "".join("|--:" if each.endswith(">") else "|---" for each in listing.headers) + "|"
+    rows = [[header.rstrip(">") for header in listing.headers], *listing.rows]
+    header, *body = (f"| {' | '.join(_text(str(cell)) for cell in row)} |" for row in rows)
+    rule = "".join("|--:" if header.endswith(">") else "|---" for header in listing.headers) + "|"
     return "\n".join([header, rule, *body])
 
 
@@ -134,19 +137,19 @@ def _figures(figures: Table) -> Iterator[str]:
 
 def _counter_evidence(report: Report) -> list[Finding]:
     return [
-        each
-        for each in report.findings
-        if each.verdict is Verdict.FAIL
-        and each.role is not Role.CONTROL
-        and not isinstance(each.evidence, ProofStep)
+        finding
+        for finding in report.findings
+        if finding.verdict is Verdict.FAIL
+        and finding.role is not Role.CONTROL
+        and not isinstance(finding.evidence, ProofStep)
     ]
 
 
 def _claim(summary: Summary) -> str:
     chance = [f"with probability at least {summary.probability}"] if summary.probability else []
     lines = [summary.claim, *summary.also, *chance]
-    lines += [f"where {each}" for each in summary.where] + [
-        f"assuming {each}" for each in summary.assuming
+    lines += [f"where {definition}" for definition in summary.where] + [
+        f"assuming {hypothesis}" for hypothesis in summary.assuming
     ]
     return "\n".join(f"    {' '.join(line.split())}" for line in lines)
 
@@ -155,14 +158,14 @@ def _erratum(report: Report) -> Iterator[str]:
     source = f" ({report.summary.source})" if report.summary.source else ""
     yield f"### {_text(report.name + source)}"
     yield _claim(report.summary)
-    gaps = [each.note for each in report.caveats if each.statement == report.statement]
+    gaps = [caveat.note for caveat in report.caveats if caveat.statement == report.statement]
     # For a failure, the findings below say all that the headline does.
     opening = [] if report.verdict is Verdict.FAIL else [report.headline]
     if sentences := [*opening, *gaps, *report.summary.notes]:
         yield _paragraph(_text(" ".join(sentences)))
     if findings := _counter_evidence(report):
-        yield "\n".join(_paragraph(_text(_found(each)), "- ") for each in findings)
-    if methods := [each.text for each in report.methods if report.verdict is Verdict.FAIL]:
+        yield "\n".join(_paragraph(_text(_found(finding)), "- ") for finding in findings)
+    if methods := [method.text for method in report.methods if report.verdict is Verdict.FAIL]:
         yield _paragraph(_text(" ".join(methods)))
     if corrected := report.corrected:
         verdict = verdict_outcome(corrected.verdict, corrected.conditional)

@@ -7,25 +7,37 @@ from typing import NamedTuple
 from icl_verify.theory.statement import capitalised
 from icl_verify.verify.render.listings import Listing, verdict_outcome
 from icl_verify.verify.results.finding import Report, Support
+from icl_verify.verify.results.labels import with_keys_where_shared
+
+
+def headings(reports: Sequence[Report]) -> list[str]:
+    """Their names, with the paper's key where two have one label."""
+    labels = with_keys_where_shared(report.key for report in reports)
+    return [
+        report.name if labels[report.key] == report.statement else labels[report.key]
+        for report in reports
+    ]
 
 
 def verdict_listing(reports: Sequence[Report]) -> Listing:
     """A user's claim has no subject apart from its name."""
-    has_subjects = any(each.summary.title != each.statement for each in reports)
+    has_subjects = any(report.summary.title != report.statement for report in reports)
     rows = [
         (
-            each.name,
-            *[each.summary.title] * has_subjects,
-            verdict_outcome(each.verdict, each.conditional, each.marks),
-            each.basis or "",
+            heading,
+            *[report.summary.title] * has_subjects,
+            verdict_outcome(report.verdict, report.conditional, report.marks),
+            report.basis or "",
         )
-        for each in reports
+        for heading, report in zip(headings(reports), reports, strict=True)
     ]
     return Listing(("statement", *["subject"] * has_subjects, "verdict", "basis"), rows)
 
 
 def tally(reports: Sequence[Report]) -> str:
-    counts = Counter(verdict_outcome(each.verdict, each.conditional).words for each in reports)
+    counts = Counter(
+        verdict_outcome(report.verdict, report.conditional).words for report in reports
+    )
     return ", ".join(f"{count} {words}" for words, count in counts.most_common())
 
 
@@ -38,10 +50,10 @@ class Twig(NamedTuple):
 def tree(supports: Sequence[Support], drawn: set[str] | None = None) -> list[Twig]:
     """What a statement rests on, with each shared part drawn out once."""
     drawn, twigs = set() if drawn is None else drawn, []
-    for each in supports:
-        is_repeat = each.statement in drawn and bool(each.rests_on)
-        drawn.add(each.statement)
-        twigs.append(Twig(each, is_repeat, [] if is_repeat else tree(each.rests_on, drawn)))
+    for support in supports:
+        is_repeat = support.statement in drawn and bool(support.rests_on)
+        drawn.add(support.statement)
+        twigs.append(Twig(support, is_repeat, [] if is_repeat else tree(support.rests_on, drawn)))
     return twigs
 
 
@@ -50,7 +62,8 @@ def footer(report: Report) -> str:
     settings = [f"{name}={value}" for name, value in made.settings.items()]
     sizes = [f"preset {made.preset}"] if report.paper or made.preset != "quick" else []
     parts = [f"icl-verify {made.version}", *sizes, f"seed {made.seed}", *settings, made.device]
-    return " · ".join([*parts, f"{made.seconds:.0f} s"])
+    unused = [f"unused: {', '.join(made.unused)}"] if made.unused else []
+    return " · ".join([*parts, f"{made.seconds:.0f} s", *unused])
 
 
 def subtitle(report: Report) -> str:
@@ -62,11 +75,11 @@ def subtitle(report: Report) -> str:
 def remarks(report: Report) -> list[tuple[str, Sequence[str]]]:
     """The closing lists, by title."""
     methods = [
-        f"{capitalised(each.subject)}. {each.text}" if each.subject else each.text
-        for each in report.methods
+        f"{capitalised(method.subject)}. {method.text}" if method.subject else method.text
+        for method in report.methods
     ]
     lists = (
-        ("Caveats", [report.sentence(each) for each in report.caveats]),
+        ("Caveats", [report.sentence(caveat) for caveat in report.caveats]),
         ("What was measured, and what it can show", methods),
         ("How the paper was read", report.summary.notes),
     )

@@ -10,32 +10,36 @@ from icl_verify.verify.render.outline import tally
 from icl_verify.verify.render.parts import bullets, section, table, verdict_text
 from icl_verify.verify.results.baseline import Comparison
 from icl_verify.verify.results.finding import Report, Verdict
+from icl_verify.verify.results.labels import with_keys_where_shared
 
 
 def render_overview(reports: Sequence[Report]) -> Group:
     grid = table("statement", "verdict", "basis")
-    is_built_in = all(each.paper for each in reports)
+    is_built_in = all(report.paper for report in reports)
     grid.columns[0].no_wrap = is_built_in
-    for each in reports:
-        verdict = verdict_text(each.verdict, each.conditional, each.marks)
-        grid.add_row(Text(each.statement), verdict, each.basis or "")
-        if fixed := each.corrected:
+    labels = with_keys_where_shared(report.key for report in reports)
+    for report in reports:
+        verdict = verdict_text(report.verdict, report.conditional, report.marks)
+        grid.add_row(Text(labels[report.key]), verdict, report.basis or "")
+        if fixed := report.corrected:
             grid.add_row(
                 Text("  corrected form", style="dim"), verdict_text(fixed.verdict), fixed.basis
             )
     open_questions = [
-        each.headline for each in reports if each.verdict in (Verdict.FAIL, Verdict.INCONCLUSIVE)
+        report.headline
+        for report in reports
+        if report.verdict in (Verdict.FAIL, Verdict.INCONCLUSIVE)
     ]
     made = reports[0].provenance
     hint = (
-        f"Preset {made.preset}, seed {made.seed}. For the evidence, name one: icl-verify "
-        f"{reports[0].statement}"
+        f"Preset {made.preset}, seed {made.seed}. For the evidence, name one: "
+        f"{made.command.partition(' --')[0]}"
     )
     return Group(
         grid,
         *([section("What did not pass", bullets(open_questions))] if open_questions else []),
         Text(f"\n{len(reports)} statements: {tally(reports)}."),
-        *[Text(hint, style="dim")] * is_built_in,
+        *[Text(hint, style="dim")] * (is_built_in and bool(made.command)),
     )
 
 
@@ -44,9 +48,9 @@ def describe_comparison(comparison: Comparison) -> str:
         f"{len(comparison.changes)} of {comparison.compared} verdicts differ from the baseline."
     ]
     lines += [
-        f"  {each.statement}: was {verdict_outcome(*each.before)}, is now "
-        f"{verdict_outcome(*each.after)}"
-        for each in comparison.changes
+        f"  {change.statement}: was {verdict_outcome(*change.before)}, is now "
+        f"{verdict_outcome(*change.after)}"
+        for change in comparison.changes
     ]
     for remark, labels in (
         ("Not in the baseline", comparison.new),

@@ -8,12 +8,12 @@ from typing import Any
 from icl_verify.errors import InputError
 from icl_verify.files import printable
 from icl_verify.verify.results.finding import Report, Verdict
+from icl_verify.verify.results.labels import Key, with_keys_where_shared
 from icl_verify.verify.results.saved import read_each
 
-_Key = tuple[str | None, str]  # paper, statement
 _Outcome = tuple[Verdict | None, bool]  # verdict, conditional
 
-Baseline = dict[_Key, _Outcome]
+Baseline = dict[Key, _Outcome]
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def read_baseline(path: Path) -> Baseline:
     return dict(read_each(path, _entry))
 
 
-def _entry(report: Any) -> tuple[_Key, _Outcome]:
+def _entry(report: Any) -> tuple[Key, _Outcome]:
     verdict = None if report["verdict"] is None else Verdict(report["verdict"])
     key = report["paper"] and str(report["paper"]), printable(str(report["statement"]))
     return key, (verdict, bool(report["conditional"]))
@@ -44,18 +44,18 @@ def _entry(report: Any) -> tuple[_Key, _Outcome]:
 
 def compare(baseline: Baseline, reports: Sequence[Report]) -> Comparison:
     """A pass that becomes conditional, or stops being so, has changed."""
-    now = {(each.paper, each.statement): (each.verdict, each.conditional) for each in reports}
+    now = {report.key: (report.verdict, report.conditional) for report in reports}
     shared = [key for key in now if key in baseline]
     if not shared:
         raise InputError("The baseline has none of these statements. Check the file and --paper.")
-    papers = {paper for paper, _ in now}
+    papers, names = {paper for paper, _ in now}, with_keys_where_shared([*now, *baseline])
     return Comparison(
         changes=tuple(
-            Change(key[1], baseline[key], now[key]) for key in shared if baseline[key] != now[key]
+            Change(names[key], baseline[key], now[key])
+            for key in shared
+            if baseline[key] != now[key]
         ),
         compared=len(shared),
-        new=tuple(label for paper, label in now if (paper, label) not in baseline),
-        gone=tuple(
-            label for paper, label in baseline if paper in papers and (paper, label) not in now
-        ),
+        new=tuple(names[key] for key in now if key not in baseline),
+        gone=tuple(names[key] for key in baseline if key[0] in papers and key not in now),
     )

@@ -204,6 +204,10 @@ class Report:
         return f"<Report {self.verdict or 'with no verdict'}: {self.headline}>"
 
     @property
+    def key(self) -> tuple[str | None, str]:
+        return self.paper, self.statement
+
+    @property
     def name(self) -> str:
         """The statement as a heading. A user's own name stays as it was typed."""
         return capitalised(self.statement) if self.paper else self.statement

@@ -25,7 +25,7 @@ def headline(statement: Statement, findings: Sequence[Finding]) -> str:
             outcome = "is not met" if is_assumption else "fails"
         gap = " and its proof has a gap" if proof_gaps(findings) else ""
         return f"{statement.name} {outcome}{gap or _on([first])}: {first.detail}."
-    deciding = [each for each in findings if each.role is Role.DECIDING]
+    deciding = [finding for finding in findings if finding.role is Role.DECIDING]
     if basis is Basis.PROVED:
         outcome = "is proved"
     else:
@@ -41,7 +41,7 @@ def _listed(words: Iterable[str]) -> str:
 
 
 def _on(findings: Sequence[Finding]) -> str:
-    subjects = [each.subject for each in findings if each.subject]
+    subjects = [finding.subject for finding in findings if finding.subject]
     return f" on {_listed(subjects)}" if subjects else ""
 
 
@@ -50,13 +50,14 @@ def _reservation(findings: Sequence[Finding]) -> str:
     if not unmet:
         return ""
     subject = unmet[0].subject
-    certain = all(each.verdict is Verdict.FAIL for each in unmet)
+    certain = all(finding.verdict is Verdict.FAIL for finding in unmet)
     text = f", but {subject} {'does not' if certain else 'is not shown to'} meet "
-    text += _listed(str(each.hypothesis) for each in unmet)
+    text += _listed(str(finding.hypothesis) for finding in unmet)
     missed = [
-        each.evidence.variable
-        for each in findings
-        if isinstance(each.evidence, Exponent)
-        and (each.subject, each.role, each.verdict) == (subject, Role.CONTEXT, Verdict.FAIL)
+        finding.evidence.variable
+        for finding in findings
+        if isinstance(finding.evidence, Exponent)
+        and (finding.subject, finding.role, finding.verdict)
+        == (subject, Role.CONTEXT, Verdict.FAIL)
     ]
     return f"{text} and misses the claimed rate in {_listed(missed)}" if missed else text

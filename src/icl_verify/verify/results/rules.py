@@ -72,17 +72,20 @@ def _without_unbacked_passes(findings: list[Finding]) -> tuple[Finding, ...]:
 
 def reasons(findings: Sequence[Finding]) -> list[Finding]:
     """The findings that stand in the way of a pass: failures if there are any, else doubts."""
-    deciding = [each for each in findings if each.role is Role.DECIDING]
-    failures = [each for each in deciding if each.verdict is Verdict.FAIL]
-    doubts = [each for each in deciding if each.verdict is Verdict.INCONCLUSIVE]
-    controls = [each for each in findings if each.role is Role.CONTROL]
-    misbehaving = [each for each in controls if each.verdict is not Verdict.FAIL]
-    return sorted(failures, key=lambda each: each.basis is Basis.MEASURED) or doubts + misbehaving
+    deciding = [finding for finding in findings if finding.role is Role.DECIDING]
+    failures = [finding for finding in deciding if finding.verdict is Verdict.FAIL]
+    doubts = [finding for finding in deciding if finding.verdict is Verdict.INCONCLUSIVE]
+    controls = [finding for finding in findings if finding.role is Role.CONTROL]
+    misbehaving = [control for control in controls if control.verdict is not Verdict.FAIL]
+    return (
+        sorted(failures, key=lambda finding: finding.basis is Basis.MEASURED)
+        or doubts + misbehaving
+    )
 
 
 def decide(findings: Sequence[Finding]) -> tuple[Verdict, Basis]:
     """A failure takes its firmest basis, and a pass its weakest."""
-    bases = {each.basis for each in findings if each.role is Role.DECIDING}
+    bases = {finding.basis for finding in findings if finding.role is Role.DECIDING}
     obstacles = reasons(findings)
     if obstacles and obstacles[0].verdict is Verdict.FAIL:
         return Verdict.FAIL, obstacles[0].basis
@@ -93,12 +96,16 @@ def decide(findings: Sequence[Finding]) -> tuple[Verdict, Basis]:
 
 def unmet_hypotheses(findings: Sequence[Finding]) -> list[Finding]:
     """A pass is conditional on each hypothesis that the real model is not shown to meet."""
-    return [each for each in findings if each.hypothesis and each.verdict is not Verdict.PASS]
+    return [
+        finding
+        for finding in findings
+        if finding.hypothesis and finding.verdict is not Verdict.PASS
+    ]
 
 
 def provisos(findings: Sequence[Finding]) -> list[str]:
     """A pass is conditional on each of these too."""
-    return list(dict.fromkeys(each.proviso for each in findings if each.proviso))
+    return list(dict.fromkeys(finding.proviso for finding in findings if finding.proviso))
 
 
 def amend(test: Finding | Trial, change: Callable[[Finding], Finding]) -> Finding | Trial:
@@ -141,10 +148,12 @@ def _doubting(test: Finding | Trial, verdict: Verdict, reason: str) -> Finding |
 
 
 def proof_gaps(findings: Sequence[Finding]) -> list[Finding]:
-    return [each for each in findings if each.gap and each.verdict is Verdict.FAIL]
+    return [finding for finding in findings if finding.gap and finding.verdict is Verdict.FAIL]
 
 
 def is_loose(findings: Sequence[Finding]) -> bool:
     """Did a deciding test find room to spare, and none find the claim tight?"""
-    marks = {mark for each in findings if each.role is Role.DECIDING for mark in each.marks}
+    marks = {
+        mark for finding in findings if finding.role is Role.DECIDING for mark in finding.marks
+    }
     return Mark.LOOSE in marks and Mark.TIGHT not in marks

@@ -26,7 +26,7 @@ def running(path: Path) -> Iterator[None]:
         raise
     except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
-        lines = [each.lineno for each in frames if each.filename == str(path)]
+        lines = [frame.lineno for frame in frames if frame.filename == str(path)]
         if isinstance(error, SyntaxError):
             lines.append(error.lineno)
         place = f"{path.name}, line {lines[-1]}" if lines else f"What {path.name} gave"
@@ -51,19 +51,19 @@ def load_module(path: Path) -> tuple[list[Statement], dict[str, Check]]:
     if not (isinstance(given, Mapping) and all(map(callable, given.values()))):
         raise InputError(f"In {path.name}, CHECKS must map each statement to a function.")
     built_in = statements()
-    defined = [each for each in (*vars(module).values(), *given) if isinstance(each, Statement)]
-    own = [each for each in dict.fromkeys(defined) if each not in built_in]
+    defined = [value for value in (*vars(module).values(), *given) if isinstance(value, Statement)]
+    own = [statement for statement in dict.fromkeys(defined) if statement not in built_in]
     listed = list(getattr(module, "STATEMENTS", own))
-    if not (listed and all(isinstance(each, Statement) for each in listed)):
+    if not (listed and all(isinstance(statement, Statement) for statement in listed)):
         raise InputError(f"{path.name} defines no Statement. See examples/least_squares.py.")
     checks = {str(getattr(key, "full_label", key)): check for key, check in given.items()}
     if len(checks) < len(given):
         raise InputError(f"In {path.name}, two statements in CHECKS share a label. Rename one.")
-    for each in listed:
-        is_own = each.paper is None and not isinstance(each.claim, InWords)
-        if is_own and each.label not in checks and unexplained_quantity(each):
+    for statement in listed:
+        is_own = statement.paper is None and not isinstance(statement.claim, InWords)
+        if is_own and statement.label not in checks and unexplained_quantity(statement):
             raise InputError(
-                f"Nothing in {path.name} measures {each.formula.lhs}, the left side of "
-                f"{each.name}. Give it a function in CHECKS."
+                f"Nothing in {path.name} measures {statement.formula.lhs}, the left side of "
+                f"{statement.name}. Give it a function in CHECKS."
             )
     return listed, checks

@@ -78,9 +78,9 @@ class SheetRows(Observed):
 def fixed_by_hypotheses(statement: Statement) -> dict[Symbol, Expr]:
     """Those of the form C == 2. Such a name needs no column."""
     return {
-        each.lhs: each.rhs
-        for each in statement.assuming.values()
-        if each.is_Equality and each.lhs.is_Symbol and not each.rhs.has(each.lhs)
+        test.lhs: test.rhs
+        for test in statement.assuming.values()
+        if test.is_Equality and test.lhs.is_Symbol and not test.rhs.has(test.lhs)
     }
 
 
@@ -89,24 +89,26 @@ def read_columns(
 ) -> dict[Symbol, Array]:
     """Raises InputError for a value that is no number. An `optional` symbol may have no column."""
     headers = {
-        each: sheet.header(each.name)
-        for each in ordered(statement.symbols)
-        if each not in optional or matching(each.name, sheet.columns)
+        symbol: sheet.header(symbol.name)
+        for symbol in ordered(statement.symbols)
+        if symbol not in optional or matching(symbol.name, sheet.columns)
     }
     for header in set(headers.values()):
-        if len(same := [each.name for each in headers if headers[each] == header]) > 1:
+        if len(same := [symbol.name for symbol in headers if headers[symbol] == header]) > 1:
             raise InputError(f"{same[0]} and {same[1]} both match the column {header!r}. Add one.")
-    columns = {each: sheet.numbers(header) for each, header in headers.items()}
-    bad = {headers[each]: ~np.isfinite(values) for each, values in columns.items()}
+    columns = {symbol: sheet.numbers(header) for symbol, header in headers.items()}
+    bad = {headers[symbol]: ~np.isfinite(values) for symbol, values in columns.items()}
     bad |= {unit: sheet.blank(unit)} if unit else {}
-    if any(each.any() for each in bad.values()):
+    if any(rows.any() for rows in bad.values()):
         raise InputError(f"In {sheet.name}, {sheet.name_values(bad)}.\nCorrect those values.")
-    for each, values in columns.items():
-        if each.is_integer and (broken := values != np.round(values)).any():
-            named = sheet.name_values({headers[each]: broken})
-            raise InputError(f"{each} is in integers, but in {sheet.name}, {named}.")
+    for symbol, values in columns.items():
+        if symbol.is_integer and (broken := values != np.round(values)).any():
+            named = sheet.name_values({headers[symbol]: broken})
+            raise InputError(f"{symbol} is in integers, but in {sheet.name}, {named}.")
     columns |= {
-        each: np.ones(len(sheet.rows)) for each in statement.constants if each not in columns
+        constant: np.ones(len(sheet.rows))
+        for constant in statement.constants
+        if constant not in columns
     }
     return _with_definitions(statement, sheet, columns)
 
@@ -132,7 +134,7 @@ def observe(
     unit: str | None,
     tolerance: float,
 ) -> SheetRows:
-    settings = {each for each, values in columns.items() if _looks_set(values)}
+    settings = {symbol for symbol, values in columns.items() if _looks_set(values)}
     if _is_backwards(claim, settings):
         claim = mirrored(claim)
     left, chance = claim.lhs.free_symbols, _symbols(statement.probability)
@@ -140,9 +142,11 @@ def observe(
     if left - settings - variables:
         variables |= left & settings
     defined = fixed_by_hypotheses(statement)
-    for each in [each for each in variables if not matching(each.name, sheet.columns)]:
-        variables = variables - {each} | _symbols(defined.get(each))
-    variables |= {each for each in statement.constants if matching(each.name, sheet.columns)}
+    for symbol in [symbol for symbol in variables if not matching(symbol.name, sheet.columns)]:
+        variables = variables - {symbol} | _symbols(defined.get(symbol))
+    variables |= {
+        constant for constant in statement.constants if matching(constant.name, sheet.columns)
+    }
     observed = SheetRows(
         statement=alone(statement, claim, {}),
         sheet=sheet,
@@ -178,9 +182,15 @@ def _unnamed_settings(observed: SheetRows) -> Iterator[tuple[str, Index]]:
     """
     sheet = observed.sheet
     named = (*observed.variables, *observed.claim.lhs.free_symbols)
-    taken = {observed.unit_name, *(each for x in named for each in matching(x.name, sheet.columns))}
+    taken = {
+        observed.unit_name,
+        *(header for x in named for header in matching(x.name, sheet.columns)),
+    }
     rows = len(sheet.rows)
-    known: list[Any] = [np.zeros(rows), *(observed.columns[each] for each in observed.variables)]
+    known: list[Any] = [
+        np.zeros(rows),
+        *(observed.columns[symbol] for symbol in observed.variables),
+    ]
     entries = number_of(*known, *([] if observed.unit is None else [observed.unit]))
     for header in sheet.columns:
         if entries.max() + 1 == rows:

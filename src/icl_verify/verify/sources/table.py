@@ -36,7 +36,7 @@ class Tabled(Measured):
 def from_file(written: Written) -> Tabled:
     assert written.data
     statement, unit = written.statement, written.unit
-    required = [each.name for each in ordered(statement.symbols - _optional(statement))]
+    required = [symbol.name for symbol in ordered(statement.symbols - _optional(statement))]
     required += [unit] if unit and unit.lower() != NO_UNIT else []
     sheet = read_sheet(written.data, required, decimal=written.decimal)
     if "e" in sheet.columns and written.uses_eulers_number:

@@ -81,15 +81,15 @@ class TrainedGap:
         predict = compress(trainer.model, t)
         train_loss, val_loss = (
             torch.stack(
-                [risk(predict, each, eps, attack_steps=self.attack_steps) for eps in self.eps], 1
+                [risk(predict, prompts, eps, attack_steps=self.attack_steps) for eps in self.eps], 1
             )
-            for each in (training, validation)
+            for prompts in (training, validation)
         )
         queries = normal(for_validation, _QUERIES_PER_DIMENSION * d, d).to(device)
         contexts = validation.tokens[:, :_PROBED_CONTEXTS, :-1].unbind(1)
         return {
             "effective_weight": torch.stack(
-                [effective_weight(predict, each, queries) for each in contexts], 1
+                [effective_weight(predict, context, queries) for context in contexts], 1
             ),
             "train_loss": train_loss,
             "val_loss": val_loss,

@@ -76,7 +76,9 @@ class RightInverse:
 
         change = queries.new_zeros(self.seeds, model.size(["read_in", "query"])).requires_grad_()
         start = weight_after(change)
-        rows = [torch.autograd.grad(each.sum(), change, retain_graph=True)[0] for each in start.T]
+        rows = [
+            torch.autograd.grad(output.sum(), change, retain_graph=True)[0] for output in start.T
+        ]
         inverse, target = torch.linalg.pinv(torch.stack(rows, 1)), start.detach() + wanted
         change = change.detach()
         for _ in range(6):

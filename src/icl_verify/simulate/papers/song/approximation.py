@@ -23,7 +23,7 @@ def fit_within(features: Tensor, targets: Tensor, budget: float) -> Tensor:
     features, targets = features.double(), targets.double()
     moments, axes = torch.linalg.eigh(features.T @ features / len(features))
     moments, projected = moments.clamp(min=0)[:, None], axes.T @ features.T @ targets / len(targets)
-    low, high = (torch.full_like(projected[0], each) for each in (-25.0, 25.0))
+    low, high = (torch.full_like(projected[0], end) for end in (-25.0, 25.0))
     for _ in range(40):  # bisects the logarithm of each ridge
         middle = (low + high) / 2
         fits = (projected / (moments + middle.exp())).square().sum(0) <= budget
@@ -70,8 +70,8 @@ class Construction:
         ):
             prompts = chunk.to(runner.device)
             at_query, in_context = (
-                embedding.features(each) @ weights - exact(each)
-                for each in (prompts.queries, prompts.inputs)
+                embedding.features(points) @ weights - exact(points)
+                for points in (prompts.queries, prompts.inputs)
             )
             misses = (model.predict(prompts, [self.N])[0] - prompts.responses).abs()
             parts.append(
@@ -82,6 +82,7 @@ class Construction:
                 )
             )
         values = (
-            torch.cat(each).quantile(QUANTILE, 0).max()[None] for each in zip(*parts, strict=True)
+            torch.cat(column).quantile(QUANTILE, 0).max()[None]
+            for column in zip(*parts, strict=True)
         )
         return dict(zip(("squared_error", "leak", "excess"), values, strict=True))

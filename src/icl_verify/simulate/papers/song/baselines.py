@@ -24,8 +24,8 @@ def kernel_ridge(prompts: Prompts, length: int, degree: int) -> Tensor:
     """With the kernel (1 + <x, x'>/d)^degree: (ridges, groups, tasks, queries)."""
     x, y = prompts.inputs[:, :length].double(), prompts.labels[..., :length].double()
     gram, cross = (
-        (1 + each @ x.mT / x.shape[-1]) ** degree
-        for each in (x, prompts.queries.flatten(1, 2).double())
+        (1 + points @ x.mT / x.shape[-1]) ** degree
+        for points in (x, prompts.queries.flatten(1, 2).double())
     )
     identity = torch.eye(length, device=x.device)
     weights = torch.stack(
@@ -44,7 +44,7 @@ def two_layer(prompts: Prompts, length: int, generator: torch.Generator) -> Tens
         _START_SCALE * signs([generator], groups, tasks, 1, _WIDTH)[0],
         torch.zeros(groups, tasks, 1),
     )
-    inner, bias, outer, offset = parameters = [each.to(x).requires_grad_() for each in starts]
+    inner, bias, outer, offset = parameters = [start.to(x).requires_grad_() for start in starts]
 
     def output(projections: Tensor) -> Tensor:
         return (outer @ (projections + bias).relu_())[:, :, 0] + offset

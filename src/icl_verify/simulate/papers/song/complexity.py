@@ -21,8 +21,8 @@ def _examples(family: Family, T: int, seeds: int, seed: int) -> list[Tensor]:
     """x, x' of shape (seeds, T, d), and the labels of x, (seeds, T)."""
     draws = [
         [
-            (each.inputs[:, 0], each.queries[:, 0, 0], each.labels[:, 0, 0])
-            for each in family.prompts("pairs", seed, repeat, groups=T, length=1)
+            (chunk.inputs[:, 0], chunk.queries[:, 0, 0], chunk.labels[:, 0, 0])
+            for chunk in family.prompts("pairs", seed, repeat, groups=T, length=1)
         ]
         for repeat in range(seeds)
     ]
@@ -47,7 +47,7 @@ def _supremum(examples: Sequence[Tensor], flips: Tensor, seed: int) -> Tensor:
         return (weights * first * second).mean(-1)
 
     start = [*neurons, torch.ones(*shape, 1), torch.ones(*shape, 1)]
-    return ascend(mean, [each.to(x.device) for each in start], _STEPS).amax(-1)
+    return ascend(mean, [weight.to(x.device) for weight in start], _STEPS).amax(-1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,7 +94,7 @@ class EnumeratedPairs:
         x, other, y = examples
         flips = x.new_tensor(list(itertools.product((-1, 1), repeat=self.T)))
         reach = (x.norm(dim=-1) + 1) * (other.norm(dim=-1) + 1)
-        linear = sum((flips @ each).norm(dim=-1) + flips.sum(1).abs() for each in (x, other))
+        linear = sum((flips @ inputs).norm(dim=-1) + flips.sum(1).abs() for inputs in (x, other))
         both = torch.cat([x, other], 1)
         values = {
             "lower": _supremum(examples, flips.expand(self.seeds, -1, -1), self.seed).mean(1),

@@ -42,7 +42,7 @@ class SampledGradient:
         w = (torch.eye(1, family.d) if self.on_axis else random).to(runner.device)
         chunks = family.prompts(*name, groups=self.T, length=self.N)
         through_context, through_query = stage_one.gradient_parts(
-            w, (each.to(runner.device) for each in chunks)
+            w, (chunk.to(runner.device) for chunk in chunks)
         )
         remainder = (through_context + through_query - stage_one.main_term(w, family))[
             :, : family.r
@@ -92,12 +92,12 @@ class TaskSample:
         chunks = self.family.prompts("sample", self.seed, groups=self.prompts, length=1, queries=8)
         return collect(
             {
-                "input_variance": each.queries.square().flatten(1).mean(1),
-                "input_kurtosis": each.queries.pow(4).flatten(1).mean(1),
-                "noise": (each.responses - each.truth).abs().flatten(1).mean(1),
-                "beta_kurtosis": each.beta.pow(4).flatten(1).mean(1),
-                "second_coefficient": each.coefficients[:, 0, 0] / 2**0.5,
-                "task_variance": each.truth.square().flatten(1).mean(1),
+                "input_variance": chunk.queries.square().flatten(1).mean(1),
+                "input_kurtosis": chunk.queries.pow(4).flatten(1).mean(1),
+                "noise": (chunk.responses - chunk.truth).abs().flatten(1).mean(1),
+                "beta_kurtosis": chunk.beta.pow(4).flatten(1).mean(1),
+                "second_coefficient": chunk.coefficients[:, 0, 0] / 2**0.5,
+                "task_variance": chunk.truth.square().flatten(1).mean(1),
             }
-            for each in chunks
+            for chunk in chunks
         )

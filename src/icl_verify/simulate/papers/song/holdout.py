@@ -48,7 +48,7 @@ class Holdout:
         error   |prediction - f|
         excess  |prediction - y| - tau, averaged over the sign of the noise
         """
-        errors = torch.cat([(predict(each) - each.truth).abs().flatten(1) for each in chunks], 1)
+        errors = torch.cat([(predict(chunk) - chunk.truth).abs().flatten(1) for chunk in chunks], 1)
         errors = errors.detach().cpu().double()
         return {
             "error": errors.mean(1).numpy(),

@@ -51,7 +51,7 @@ class Pretraining:
     def embedding(self, device: torch.device) -> Embedding:
         """The ReLU layer after stage 1, with fresh biases."""
         family = self.holdout.family
-        generators = [stream(*self._name(each)) for each in ("weights", "signs", "biases")]
+        generators = [stream(*self._name(purpose)) for purpose in ("weights", "signs", "biases")]
         (weights, zeros), gamma = stage_one.symmetric_start(generators[:2], self.m, family.d)
         start = Transformer(Embedding(weights.to(device), zeros.to(device)), gamma.to(device))
         half, rate = start.embedding.weights[: self.m // 2], stage_one.step_size(family)
@@ -78,10 +78,10 @@ class Pretraining:
                 embedding.summaries(prompts, [self.N2])[0],
                 prompts.responses[:, :, 0],
             )
-            for prompts in (each.to(embedding.weights.device) for each in chunks)
+            for prompts in (chunk.to(embedding.weights.device) for chunk in chunks)
         ]
         queries, summaries, y = (
-            torch.cat(each).flatten(0, 1)[: self.T2] for each in zip(*parts, strict=True)
+            torch.cat(column).flatten(0, 1)[: self.T2] for column in zip(*parts, strict=True)
         )
         return queries, summaries, y
 
@@ -92,7 +92,8 @@ class Pretraining:
         weights = embedding.weights.cpu().double()
         return {
             **holdout.scores(
-                lambda each: model.predict(each, holdout.lengths), holdout.prompts(runner.device)
+                lambda prompts: model.predict(prompts, holdout.lengths),
+                holdout.prompts(runner.device),
             ),
             "inside": weights[:, : holdout.family.r].norm(dim=1).numpy(),
             "outside": weights[:, holdout.family.r :].norm(dim=1).numpy(),

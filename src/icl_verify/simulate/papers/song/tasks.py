@@ -30,10 +30,10 @@ class Prompts(NamedTuple):
     coefficients: Tensor  # (groups, tasks, P - 1), of the unit-variance He_2..He_P
 
     def to(self, device: torch.device) -> "Prompts":
-        return Prompts(*(each.to(device) for each in self))
+        return Prompts(*(tensor.to(device) for tensor in self))
 
     def first(self, groups: int) -> "Prompts":
-        return Prompts(*(each[:groups] for each in self))
+        return Prompts(*(tensor[:groups] for tensor in self))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -20,7 +20,7 @@ _EXACT = "Each complexity is exact, over every pattern of signs. The search choo
 
 
 def _signs(count: int) -> list[Matrix]:
-    return [Matrix(each) for each in itertools.product((1, -1), repeat=count)]
+    return [Matrix(signs) for signs in itertools.product((1, -1), repeat=count)]
 
 
 def complexity_of(functions: Matrix | Sequence[Expr]) -> Expr:
@@ -47,7 +47,7 @@ def _contraction(*, distinct_maps: int) -> Evidence:
         paper.set_complexity: complexity_of(vectors),
         paper.image_complexity: complexity_of(Matrix(3, 3, bend)),
     }
-    slopes = [_size(each) <= 1 for each in kinks[:, 1:]]
+    slopes = [_size(kink) <= 1 for kink in kinks[:, 1:]]
     yield Case("three vectors, maps with one kink", values, slopes)
     yield Method(
         "", f"{_EXACT} A row of 'kink' is a place, and the slopes over ρ before and after it."
@@ -76,10 +76,10 @@ def subadditivity(statement: Statement, setup: Setup) -> Evidence:
 
 def bias_term(statement: Statement, setup: Setup) -> Evidence:
     queries = matrix("x", 3, 2)
-    lengths = [sqrt(sum(each**2 for each in queries.T * sigma)) for sigma in _signs(queries.rows)]
+    lengths = [sqrt(sum(entry**2 for entry in queries.T * sigma)) for sigma in _signs(queries.rows)]
     values = {
         paper.bias_complexity: C_PE * Add(*lengths) / (len(lengths) * queries.rows),
-        paper.query_energy: sum(each**2 for each in queries),
+        paper.query_energy: sum(entry**2 for entry in queries),
     }
     yield Case("three queries in the plane", values, setting={m: S(queries.rows)})
     yield Method("", _EXACT)

@@ -79,7 +79,9 @@ class Design:
             runs = (self._run(series, t, repeat) for t in self.lengths)
             return [float(runner.run(run)["gap"]) for run in runs]
 
-        return {each: np.array([row(each, n) for n in range(self.seeds)]) for each in self.series}
+        return {
+            series: np.array([row(series, n) for n in range(self.seeds)]) for series in self.series
+        }
 
     @property
     def subject(self) -> str:
@@ -116,7 +118,7 @@ def quantities(gaps: Gaps, lengths: Sequence[int]) -> dict[Symbol, Array]:
 
 
 def _series_for(symbols: Iterable[Symbol], eps: float) -> list[Series]:
-    wanted = [_MEANS.get(each, ("none", False)) for each in symbols]
+    wanted = [_MEANS.get(symbol, ("none", False)) for symbol in symbols]
     return sorted({(encoding, eps * attacked) for encoding, attacked in wanted})
 
 

@@ -31,7 +31,7 @@ def generalisation(statement: Statement, setup: Setup) -> Evidence:
         (8192, 400, {m: 2048, c: 1, delta: 0.05}),
     ):
         sizes = SubsetClass(outcomes=outcomes, m=int(point[m]), samples=samples, seed=setup.seed)
-        result = {name: point[c] * each for name, each in setup.runner.run(sizes).items()}
+        result = {name: point[c] * size for name, size in setup.runner.run(sizes).items()}
         draws = {largest_gap: result["gap"], loss_complexity: result["complexity"]}
         yield Draws(f"{outcomes} outcomes", point=point, draws=draws)
     yield Method(

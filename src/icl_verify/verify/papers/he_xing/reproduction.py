@@ -72,7 +72,7 @@ def _notes(design: Design, runner: Runner, gaps: Gaps) -> Iterator[str]:
             "sizes. Their experiment is --model block --preset paper."
         )
     results = runner.run_all(design.runs, "")
-    if diverged := sum(int(np.count_nonzero(~np.isfinite(each))) for each in gaps.values()):
+    if diverged := sum(int(np.count_nonzero(~np.isfinite(values))) for values in gaps.values()):
         yield f"{diverged} of {len(results)} runs diverged. Lower the rate."
     else:
         zero, train = (np.mean([x[name] for x in results]) for name in ("zero_loss", "train_loss"))
@@ -100,7 +100,7 @@ def reproduce(
         x_name="t",
         x_label="context length t, with the query",
         y_label="generalisation gap",
-        curves=[_curve(series, design.lengths, each) for series, each in gaps.items()],
+        curves=[_curve(series, design.lengths, values) for series, values in gaps.items()],
         findings=findings,
         notes=list(_notes(design, runner, gaps)),
         rows=[

@@ -38,7 +38,7 @@ def measure(setup: Setup, encoding: Encoding, lengths: Sequence[int]) -> dict[st
         for length in lengths
     ]
     results = setup.runner.run_all(experiments, f"Training, encoding: {encoding}")
-    return {name: np.stack([each[name] for each in results], axis=1) for name in results[0]}
+    return {name: np.stack([result[name] for result in results], axis=1) for name in results[0]}
 
 
 def evidence(statement: Statement, setup: Setup, scope: Scope) -> Evidence:

@@ -17,9 +17,11 @@ def exactly(
     name: str, values: Mapping[Expr, Any], path: Mapping[Expr, Any] | None = None, **fields: Any
 ) -> Case:
     """`path` ties symbols to each other, in `values` as well. The noise is a constant."""
-    tied = {symbol: sympify(each, strict=True) for symbol, each in (path or {}).items()}
+    tied = {symbol: sympify(formula, strict=True) for symbol, formula in (path or {}).items()}
     fixed = tied | {tau: Rational(1, 10)}
-    formulas = {key: sympify(each, strict=True).xreplace(fixed) for key, each in values.items()}
+    formulas = {
+        key: sympify(formula, strict=True).xreplace(fixed) for key, formula in values.items()
+    }
     return Case(name, formulas, setting=tied, **fields)
 
 

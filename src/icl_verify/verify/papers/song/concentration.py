@@ -42,7 +42,7 @@ def _far_out(polynomial: Expr, rarity: Expr) -> Expr:
 def _product_variance(degree: int) -> Expr:
     """At least E (y g)^2, at every rank: no basis function involves more than P coordinates."""
     x = symbols(f"x:{degree}")
-    largest = max(gaussian_mean(each**4, x) for each in basis(x, degree))
+    largest = max(gaussian_mean(polynomial**4, x) for polynomial in basis(x, degree))
     label = paper.tau + Add(
         *(
             sqrt(mean_square(p, degree)) * root(gaussian_mean(hermite(p, _Z) ** 4, [_Z]), 4)
@@ -155,7 +155,7 @@ def derivative_norm(statement: Statement, setup: Setup) -> Evidence:
 def basis_size(statement: Statement, setup: Setup) -> Evidence:
     for degree in _DEGREES:
         x, title = symbols(f"x:{degree}"), f"s = {degree}"
-        terms = [Poly(each, *x).terms() for each in basis(x, degree)]
+        terms = [Poly(polynomial, *x).terms() for polynomial in basis(x, degree)]
         above = Add(
             *(
                 Abs(factor) * log(d) ** Rational(sum(powers), 2)
@@ -165,7 +165,7 @@ def basis_size(statement: Statement, setup: Setup) -> Evidence:
         )
         below = _far_out(hermite(degree, _Z), d)
         example, envelope = (
-            exactly(title, {paper.basis_value: each}, {s: degree}) for each in (below, above)
+            exactly(title, {paper.basis_value: value}, {s: degree}) for value in (below, above)
         )
         yield between(example, envelope, HIGH_PROBABILITY)
     yield Method(

@@ -67,7 +67,7 @@ def _examples_needed(runs: Runs, learner: _Learner, holdout: Holdout) -> float:
             break
         length = following
     lengths = sorted(risks)
-    return needed_length(lengths, np.array([risks[each] for each in lengths]), runs.plan.target)
+    return needed_length(lengths, np.array([risks[length] for length in lengths]), runs.plan.target)
 
 
 def _baseline(runs: Runs, learner: _Learner, seeds: int) -> Needed:
@@ -134,7 +134,7 @@ def trained_lengths(sufficient: Statement, runs: Runs) -> Evidence:
         )
         learners.append((f"transformer, P = {degree}", needed, "no d"))
 
-    rates = {name: as_text(each, paper.PAPER) for name, each in theorem.BASELINE_RATES.items()}
+    rates = {name: as_text(rate, paper.PAPER) for name, rate in theorem.BASELINE_RATES.items()}
     baselines: list[tuple[_Learner, str, Statement, str]] = [
         ("kernel", "kernel ridge", theorem.KERNEL_BASELINE, rates["kernel"]),
         ("two-layer", "two-layer network", theorem.DESCENT_BASELINE, rates["CSQ"]),

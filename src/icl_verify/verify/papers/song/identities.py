@@ -84,8 +84,8 @@ def stein_expansion(statement: Statement, setup: Setup) -> Evidence:
     coefficients = dict(enumerate(_reals(f"c2:{_HIGHEST_DEGREE + 1}"), 2))
     task = Add(
         *(
-            each * moments.hermite(degree, cosine * x[0] + sine * x[1])
-            for degree, each in coefficients.items()
+            coefficient * moments.hermite(degree, cosine * x[0] + sine * x[1])
+            for degree, coefficient in coefficients.items()
         )
     )
 
@@ -100,7 +100,7 @@ def stein_expansion(statement: Statement, setup: Setup) -> Evidence:
         paper.relu_coefficient: moments.relu_coefficient,
         paper.along_w: lambda order: mean(derivative(order)),
         paper.along_w_and_u: lambda order: mean(
-            Add(*(each * derivative(order).diff(axis) for each, axis in zip(u, x, strict=True)))
+            Add(*(entry * derivative(order).diff(axis) for entry, axis in zip(u, x, strict=True)))
         ),
     }
     left_sides = {

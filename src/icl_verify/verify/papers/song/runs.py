@@ -56,12 +56,12 @@ class Runs:
     def results(self, run: Pretraining, name: str, seeds: int | None = None) -> Array:
         """One of the run's results, for each seed."""
         repeats = [
-            replace(run, holdout=replace(run.holdout, repeat=each))
-            for each in range(seeds or self.plan.seeds_at(run.holdout.family.P))
+            replace(run, holdout=replace(run.holdout, repeat=repeat))
+            for repeat in range(seeds or self.plan.seeds_at(run.holdout.family.P))
         ]
         family = run.holdout.family
         title = f"Pretraining at P={family.P} r={family.r} d={family.d} m={run.m} T2={run.T2}"
-        values = np.stack([each[name] for each in self.setup.runner.run_all(repeats, title)])
+        values = np.stack([result[name] for result in self.setup.runner.run_all(repeats, title)])
         if not np.isfinite(values).all():
             self.broken.add(run)
         return values
@@ -72,7 +72,7 @@ class Runs:
     def needed(self, run: Pretraining, seeds: int | None = None) -> Array:
         curves = self.results(run, "excess", seeds)
         return np.array(
-            [needed_length(run.holdout.lengths, each, self.plan.target) for each in curves]
+            [needed_length(run.holdout.lengths, curve, self.plan.target) for curve in curves]
         )
 
 
@@ -82,7 +82,8 @@ def reached(needed: Needed) -> list[int]:
 
 def mean_lengths(needed: Needed) -> list[str | int]:
     return [
-        round(each.mean()) if x in reached(needed) else NOT_REACHED for x, each in needed.items()
+        round(lengths.mean()) if x in reached(needed) else NOT_REACHED
+        for x, lengths in needed.items()
     ]
 
 

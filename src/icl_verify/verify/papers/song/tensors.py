@@ -28,8 +28,8 @@ def _ratios(scale: Expr) -> Evidence:
     for order, harmonic, name in _tensors():
         for left_open in range(1, order + 1):
             values = {
-                quantity: contraction(order, harmonic, each) * scale ** (2 * (order - each))
-                for quantity, each in (
+                quantity: contraction(order, harmonic, pairs) * scale ** (2 * (order - pairs))
+                for quantity, pairs in (
                     (paper.full_contraction, 0),
                     (paper.partial_contraction, left_open),
                 )

@@ -127,7 +127,7 @@ def _proof(statement: Statement) -> Evidence:
 
 def _risk_table(runs: Runs) -> Table:
     plan = runs.plan
-    lengths = [each for each in _SHOWN_LENGTHS if each in plan.lengths]
+    lengths = [length for length in _SHOWN_LENGTHS if length in plan.lengths]
     named = {
         f"P = {degree}, r = {rank}": runs.held(runs.holdout(P=degree, r=rank))
         for degree in plan.degrees
@@ -136,15 +136,16 @@ def _risk_table(runs: Runs) -> Table:
     sampled = runs.as_written()
     named[f"all sampled, d = {sampled.holdout.family.d}"] = sampled
     rows = [(name, *(runs.excess(run, n).mean() for n in lengths)) for name, run in named.items()]
-    holdouts = (replace(runs.holdout(), repeat=each) for each in range(plan.seeds))
+    holdouts = (replace(runs.holdout(), repeat=repeat) for repeat in range(plan.seeds))
     ideal = np.mean(
-        [runs.setup.runner.run(IdealAttention(holdout=each))["excess"] for each in holdouts], 0
+        [runs.setup.runner.run(IdealAttention(holdout=holdout))["excess"] for holdout in holdouts],
+        0,
     )
-    rows.append(("exact basis", *(ideal[plan.lengths.index(each)] for each in lengths)))
+    rows.append(("exact basis", *(ideal[plan.lengths.index(length)] for length in lengths)))
     return Table(
         title="Risk against prompt length: R(N*) - τ",
         columns=("N*", *map(str, lengths)),
-        rows=tuple((name, *(f"{each:.3f}" for each in values)) for name, *values in rows),
+        rows=tuple((name, *(f"{value:.3f}" for value in values)) for name, *values in rows),
         note=f"The last two rows are at P = {plan.degrees[0]} and r = {plan.r}.",
     )
 
@@ -152,14 +153,14 @@ def _risk_table(runs: Runs) -> Table:
 def _alignment(runs: Runs) -> Evidence:
     def share(run: Pretraining) -> Array:
         inside, outside = (
-            np.sum(runs.results(run, each) ** 2, 1) for each in ("inside", "outside")
+            np.sum(runs.results(run, part) ** 2, 1) for part in ("inside", "outside")
         )
         shares: Array = inside / (inside + outside)
         return shares
 
     sampled, r_held = runs.as_written(), runs.plan.r
     named = [("sampled", sampled)]
-    named += [("closed form", runs.held(runs.holdout(d=each))) for each in runs.plan.grid("d")]
+    named += [("closed form", runs.held(runs.holdout(d=size))) for size in runs.plan.grid("d")]
     at_start = np.full(runs.plan.seeds, r_held / sampled.holdout.family.d)
     yield multiplies("a sampled step moves W into S", at_start, share(sampled), subject=PRETRAINED)
     yield Table(
