@@ -49,7 +49,7 @@ def with_conclusion(statement, part, claim):
 
 
 def hides_a_constant(statement, claim):
-    """A constant that the statement gives no value, and that stands as a factor, is like an O(.)."""
+    """A constant that the statement gives no value is like an O(.)."""
     free = set(statement.constants) - set(statement.where)
     return isinstance(claim, ORDERS) or bool(claim.free_symbols & free)
 

@@ -12,7 +12,7 @@ import icl_verify
 from icl_verify.verify.exact import formulas
 from icl_verify.verify.exact.prove.isolation import isolated
 
-SAVED = Path(__file__).parents[1] / "saved"
+SAVED = Path(__file__).parents[2] / "saved"
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,7 @@ def gradients(backward, model, prompts):
 
 def test_it_matches_gpt2model_on_copied_weights(encoding):
     pytest.importorskip("transformers", reason="needs the benchmark extra")
-    reference = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "gpt2.py"))
+    reference = runpy.run_path(str(Path(__file__).parents[3] / "benchmarks" / "gpt2.py"))
     model, prompts = example(encoding, repeats=1)
     theirs = reference["HuggingFaceBlock"](model, T + 1)
     ours = gradients(textbook_backward, model, prompts)

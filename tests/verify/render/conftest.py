@@ -6,7 +6,7 @@ import pytest
 
 import icl_verify
 
-RUNS = Path(__file__).parents[2] / "examples" / "runs.csv"
+RUNS = Path(__file__).parents[3] / "examples" / "runs.csv"
 NAMES = [
     "<script>alert(1)</script>",
     r"100% of a_b & \input{x} $y^2$ #1 ~",

@@ -12,7 +12,7 @@ from icl_verify.verify import Referee
 from icl_verify.verify.render.data import to_json
 from icl_verify.verify.render.plots import plot
 
-SAVED = Path(__file__).parents[1] / "saved"
+SAVED = Path(__file__).parents[2] / "saved"
 
 
 def test_a_plot_has_the_points_the_fit_its_band_the_claim_and_what_is_outside(odd_reports):

@@ -177,7 +177,7 @@ def test_a_damaged_entry_is_named_and_computed_again(run, tiny, store, damage):
 
 
 def test_an_entry_in_format_1_still_opens(run, store):
-    shutil.copytree(Path(__file__).parent / "saved" / "store-1", store.folder)
+    shutil.copytree(Path(__file__).parents[1] / "saved" / "store-1", store.folder)
     (entry,) = json.loads(run("store list --json").out)
     assert entry["run"]["width"] == 8
     assert entry["result"]["gap"] == -0.3028067350387573

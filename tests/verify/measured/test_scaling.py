@@ -27,7 +27,7 @@ def judge(samples, bound, x=X, **options):
 
 
 def calibration(*flags):
-    script = Path(__file__).parents[2] / "benchmarks" / "calibration.py"
+    script = Path(__file__).parents[3] / "benchmarks" / "calibration.py"
     done = subprocess.run([sys.executable, script, *flags], capture_output=True, text=True)
     print(done.stdout, done.stderr)
     return done.returncode, done.stdout.count("%")

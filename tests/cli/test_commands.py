@@ -15,7 +15,7 @@ from icl_verify.verify import referee as referee_module
 
 EVAL = "eval theorem 4.4 t=30 d=5 m=309 r=1 d_m=1024"
 SMALL_GAP = "simulate gap --set t=6,8 --set steps=3 --set seeds=2 --set validation=20 --set width=8"
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 COMMAND = [sys.executable, "-m", "icl_verify"]
 
 

@@ -10,7 +10,7 @@ from icl_verify.cli import judging
 from icl_verify.theory import find, statements
 from icl_verify.verify.render.markdown import to_markdown
 
-DOCS = Path(__file__).parents[1] / "docs"
+DOCS = Path(__file__).parents[2] / "docs"
 
 
 @pytest.fixture(autouse=True)
@@ -82,7 +82,7 @@ def test_a_single_report_serves_as_a_baseline(run, tmp_path, saved):
 
 
 def test_a_report_saved_in_format_1_still_opens(run):
-    status, out, _ = run("all --baseline", Path(__file__).parent / "saved" / "format-1.json")
+    status, out, _ = run("all --baseline", Path(__file__).parents[1] / "saved" / "format-1.json")
     assert (status, "0 of 1 verdicts differ" in out) == (0, True)
 
 
