@@ -37,6 +37,8 @@ EXCESS_RISK = Statement(
 class LeastSquares:
     """Frozen, so that the lab runs equal experiments once."""
 
+    stored = True  # its fields and its code decide its result, so a later run may reuse it
+
     n: int
     d: int
     sigma: float
@@ -55,7 +57,7 @@ class LeastSquares:
 def excess_risk(statement, setup):
     def measure(at):
         experiment = LeastSquares(int(at[n]), int(at[d]), float(at[sigma]), setup.seed)
-        return setup.lab.run(experiment)["risk"]
+        return {risk: setup.lab.run(experiment)["risk"]}
 
     held = {n: 1024, d: 4, sigma: 1}
     grids = {n: (8, 64, 128, 256, 512, 1024), d: (2, 4, 8, 16, 32), sigma: (1, 3, 10)}
