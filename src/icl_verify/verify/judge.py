@@ -43,7 +43,7 @@ class _Coverage:
     refuted: set[str] = field(default_factory=set)  # by a counterexample
     quantities: set[Expr] = field(default_factory=set)
     variables: set[Symbol] = field(default_factory=set)
-    held: dict[str, set[Symbol]] = field(default_factory=dict)  # in a sweep of each conclusion
+    held: dict[str, set[Symbol]] = field(default_factory=dict)  # in a test of each conclusion
     varied: set[Symbol] = field(default_factory=set)
 
 
@@ -114,8 +114,10 @@ def _unsupplied(statement: Statement, claim: Claim, source: Source) -> set[Symbo
 def _record(source: Source, part: str, claim: Claim, coverage: _Coverage) -> None:
     coverage.served.add(part)
     coverage.variables |= claim.free_symbols | source.given
+    held = coverage.held.setdefault(part, set())
+    held |= source.pinned
     if isinstance(source, Swept):
-        coverage.held.setdefault(part, set()).update(source.sweep.others)
+        held |= source.sweep.others.keys()
         coverage.varied |= source.sweep.moving
     elif source.is_general:
         coverage.varied |= claim.free_symbols - source.given

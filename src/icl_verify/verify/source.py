@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Literal
 
-from sympy import Expr, Symbol
+from sympy import Expr, S, Symbol
 
 from icl_verify.theory.claims import Claim
 from icl_verify.theory.statement import MAIN, Statement
@@ -47,6 +47,11 @@ class Source:
     def given(self) -> set[Symbol]:
         """The other symbols that it has a value for."""
         return set(self.setting)
+
+    @property
+    def pinned(self) -> set[Symbol]:
+        """Those that its setting makes a number."""
+        return {symbol for symbol, value in self.setting.items() if S(value).is_number}
 
     @property
     def is_general(self) -> bool:

@@ -64,6 +64,10 @@ class _Cases(Source):
         return set().union(*(case.given for case in self.cases if case.is_general))
 
     @property
+    def pinned(self) -> set[Symbol]:
+        return set().union(*(case.pinned for case in self.cases if case.is_general))
+
+    @property
     def is_general(self) -> bool:
         return any(case.is_general for case in self.cases)
 

@@ -100,7 +100,9 @@ class Measurements:
     def standard_errors(self) -> Array:
         """Of the means. 0 where there is one unit."""
         shifts = np.nan_to_num(self.left_out - self.means[self.point])
-        return np.asarray(np.sqrt(np.bincount(self.point, shifts**2) * (1 - 1 / self.repeats)))
+        lengths = np.zeros(len(self.means))
+        np.hypot.at(lengths, self.point, shifts)  # a sum of squares could overflow
+        return np.asarray(lengths * np.sqrt(1 - 1 / self.repeats))
 
     @property
     def _log_shifts(self) -> Array:

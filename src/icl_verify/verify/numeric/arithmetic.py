@@ -108,7 +108,8 @@ def numerically(expression: Expr, columns: Mapping[Symbol, Any]) -> Floats:
         value = expression.subs(zip(symbols, map(Rational, point), strict=True)).evalf(30)
         return float(value) if value.is_extended_real and value.is_number else np.nan
 
-    return np.asarray(np.vectorize(value_at, [float])(*(columns[symbol] for symbol in symbols)))
+    with np.errstate(all="ignore"):
+        return np.asarray(np.vectorize(value_at, [float])(*(columns[name] for name in symbols)))
 
 
 def _rule(node: Expr) -> tuple[Callable[..., Any], Callable[..., Any]]:

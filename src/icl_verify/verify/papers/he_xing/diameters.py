@@ -28,6 +28,7 @@ from icl_verify.verify.papers.he_xing.plan import PAPER_DIMENSION, Plan
 from icl_verify.verify.papers.he_xing.random_matrices import TAIL_LENGTHS, high_quantile, spectra
 from icl_verify.verify.papers.he_xing.regimes import (
     HIGH_PROBABILITY,
+    LONG_CONTEXT,
     PHI,
     PHI_GRID,
     QUANTILE,
@@ -61,9 +62,10 @@ def _rates(statement: Statement, setup: Setup, *, attacked: bool) -> Evidence:
         Sweep(name="r", variable=r, grid=(1, 4, 16), others=held),
     ]
     if attacked:
-        sweeps.append(
-            Sweep(name="Phi", variable=PHI, grid=PHI_GRID, others=held | toward_the_pole(plan))
-        )
+        sweeps += [
+            Sweep(name="Phi", variable=PHI, grid=PHI_GRID, others=held | toward_the_pole(plan)),
+            Sweep(name="d", variable=d, grid=plan.grid("d"), others=held | {t: LONG_CONTEXT // 2}),
+        ]
     for sweep in sweeps:
         quantity = attacked_diameter if attacked else parameter_diameter
         yield high_quantile(sweep, quantity, setup, _diameters, SUBJECT)
