@@ -1,7 +1,9 @@
 """The one runner: what it stores, what it reuses, and that the place of a run changes nothing."""
 
+import importlib
 import json
 import logging
+import multiprocessing
 import os
 import shutil
 import subprocess
@@ -22,7 +24,7 @@ from icl_verify.simulate.execution.workers import usable_cores
 from icl_verify.simulate.papers.he_xing.linear_class import LinearComplexity
 
 SMALL = LinearComplexity(m=16, t=12, r=1, d=3, contexts=3, seeds=3)
-LEMMA = "lemma 4.1 --json --set seeds=3"
+LEMMA = "proposition C.1 --json --set seeds=3 --set contexts=10"
 MODULE = """
 from dataclasses import dataclass
 from pathlib import Path
@@ -107,11 +109,12 @@ def test_workers_and_a_cluster_give_the_findings_of_one_process(
     run, monkeypatch, scheduler, module
 ):
     alone = findings(run(f"{LEMMA} --jobs 1"))
+    assert findings(run(f"{LEMMA} --fresh --jobs 2")) == alone
+    assert multiprocessing.active_children()[1:]  # the cluster has only one
     # Only another process can still do the work.
     monkeypatch.setattr(Job, "perform", None)
     assert findings(run(f"{LEMMA} --fresh --scheduler {scheduler}")) == alone
     assert run(f"check --scheduler {scheduler}", module(stored=True)).status == 0
-    assert findings(run(f"{LEMMA} --fresh --jobs 2")) == alone
 
 
 @pytest.mark.parametrize(("stored", "runs"), [(False, 6), (True, 3)])
@@ -191,3 +194,31 @@ def test_an_entry_in_format_2_opens(run, store):
     (entry,) = json.loads(run("store list --json --all").out)
     assert (entry["run"]["t"], entry["made"]["experiment"]) == (1, "Sample")
     assert entry["result"] == {"values": [[1.5, -2.0]], "lost": None}
+
+
+def test_classes_of_one_name_in_two_modules_keep_their_own_results(store, tmp_path, monkeypatch):
+    (package := tmp_path / "twins").mkdir()
+    (package / "__init__.py").write_text("from . import first, second")
+    for value, name in enumerate(("first", "second")):
+        (package / f"{name}.py").write_text(
+            "import dataclasses\n@dataclasses.dataclass(frozen=True)\nclass Run:\n"
+            f"    stored = True\n    def run(self, lab): return dict(x={value})"
+        )
+    monkeypatch.syspath_prepend(tmp_path)
+    twins = importlib.import_module("twins")
+    runs = (Runner("cpu", store=store.folder).run(x.Run()) for x in (twins.first, twins.second))
+    assert [result["x"] for result in runs] == [0, 1]
+
+
+def test_a_class_that_a_function_made_is_not_stored(store):
+    def made(value):
+        @dataclass(frozen=True)
+        class Run:
+            stored = True
+
+            def run(self, lab):
+                return {"x": value}
+
+        return Run()
+
+    assert [Runner("cpu", store=store.folder).run(made(x))["x"] for x in (1, 2)] == [1, 2]

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from sympy import Rational, S, sqrt, symbols
+from sympy import Gt, Rational, S, log, oo, sqrt, symbols
 
 import icl_verify
 from icl_verify.checks import Sweep, sweep_trial, tail_trial
@@ -20,6 +20,7 @@ from icl_verify.theory import (
 from icl_verify.theory.typeset.formulas import as_text
 
 n, k, C, error, bias = symbols("n k C error bias", positive=True)
+gain, loss = symbols("gain loss", real=True)
 GRID = (64, 256, 1024, 4096, 16384)
 RATE = Statement(label="mine", title="", claim=AtMostOrder(error, 1 / sqrt(n)))
 TAIL = replace(RATE, claim=AtMost(error, 3 / sqrt(n)), probability=Rational(9, 10))
@@ -164,3 +165,103 @@ def test_a_check_that_tests_another_statement_earns_no_pass():
 )
 def test_draws_are_held_to_the_whole_statement(changes, verdict):
     assert drawn(replace(TAIL, **changes)).verdict == verdict
+
+
+def law(function):
+    """Repeats that lie within 3% of a known law."""
+    return lambda at: {
+        name: value * np.random.default_rng(int(at[n])).uniform(0.97, 1.03, 400)
+        for name, value in function(float(at[n])).items()
+    }
+
+
+FAST, SLOW = law(lambda x: {error: 100 / x}), law(lambda x: {error: x**-0.5})
+NEGATIVE = law(lambda x: {gain: -1 / x, loss: -1})
+
+
+@pytest.mark.parametrize(
+    ("claim", "fields", "measure"),
+    [
+        (AtMost(error, C / n), {"constants": [C], "assuming": {"small": C <= 2}}, FAST),
+        (AtMost(error, C / (1 + C) / n), {"constants": [C]}, FAST),
+        (AtMost(error, C / n), {"constants": [C], "also": {"low": AtLeast(1 / n, C / n)}}, FAST),
+        (AtMost(error, 1 / n), {"constants": [C], "probability": 1 - C}, SLOW),
+        (AtMost(k * error, C / n), {"constants": [C]}, FAST),
+        (AtMostOrder(2**k * error, 1 / n), {}, FAST),
+        (AtMostOrder(bias * error, 1 / n), {"where": {bias: k**2}}, FAST),
+        (AtMostOrder(gain, loss), {}, NEGATIVE),
+        # Each of these breaks beyond the grid.
+        (AtLeast(1 - error, 1 - 1000 / n), {}, SLOW),
+        (AtMost(error - 1000 / n, 0), {}, SLOW),
+        (AtMost(log(error), log(1000 / n)), {}, SLOW),
+        (AtMost(error, 1000 / n), {"probability": 0.9}, SLOW),
+    ],
+)
+def test_a_false_claim_in_an_unusual_form_does_not_pass(claim, fields, measure):
+    assert swept(replace(RATE, claim=claim, **fields), measure).verdict != "pass"
+
+
+@pytest.mark.parametrize(
+    ("claim", "fields", "measure"),
+    [
+        (AtMostOrder(error, n**-C), {"constants": [C]}, SLOW),
+        (AtMostOrder(error, sqrt(log(1 / C) / n)), {"constants": [C]}, SLOW),
+        (AtMost(error, 1 / sqrt(n)), {"constants": [C], "assuming": {"long": n >= C}}, FAST),
+        (AtMostOrder(loss, gain), {}, NEGATIVE),
+        (AtMostOrder(error, 1 / bias), {"where": {bias: n}, "up_to_logs": [bias]}, SLOW),
+    ],
+)
+def test_a_claim_that_another_reading_saves_does_not_fail(claim, fields, measure):
+    assert swept(replace(RATE, claim=claim, **fields), measure).verdict != "fail"
+
+
+def test_a_hypothesis_does_not_hide_diverged_runs():
+    def half_lost(at):
+        return {error: np.where(np.arange(50) % 2, errors(at[n]), np.nan)}
+
+    report = swept(replace(RATE, assuming={"positive": Gt(error, 0, evaluate=False)}), half_lost)
+    assert (report.verdict, "NaN" in report.headline) == ("inconclusive", True)
+
+
+def test_two_tails_share_the_chance_of_failure():
+    def spread(tail):
+        chances = [tail, 1 - 2 * tail, tail]
+        random = np.random.default_rng(0)
+        return lambda at: {
+            error: random.choice([1 / int(at[n]), 1, int(at[n])], 20_000, p=chances)
+            * random.uniform(1, 2, 20_000)
+        }
+
+    statement = replace(RATE, claim=SameOrder(error, 1), probability=0.9)
+    verdicts = [swept(statement, spread(tail)).verdict for tail in (0.02, 0.08, 0.15)]
+    assert verdicts == ["pass", "inconclusive", "fail"]
+
+
+@pytest.mark.parametrize(
+    ("limits", "verdict"),
+    [({}, "fail"), ({k: 0.0, n: oo}, "fail"), ({k: oo}, "pass"), ({k: 1}, "inconclusive")],
+)
+def test_a_sweep_heads_where_the_statement_does(limits, verdict):
+    def check(statement, setup):
+        sweep = Sweep(name="k", variable=k, grid=(1e-4, 1e-3, 1e-2, 0.1), others={n: 7})
+        yield sweep_trial(statement, sweep, lambda at: {error: errors(1 / at[k])})
+
+    statement = replace(RATE, claim=AtMostOrder(error, k), limits=limits)
+    assert icl_verify.judge(statement, checks={"mine": check}).verdict == verdict
+
+
+def test_a_lower_estimate_is_one_for_each_of_its_quantities():
+    both = law(lambda x: {bias: 1 / x, error: 1 / x})
+    assert swept(RATE, both, lower_estimate=True).verdict == "inconclusive"
+
+
+def test_a_role_may_be_given_as_text():
+    assert swept(RATE.with_bound(1 / n), role="deciding").verdict == "fail"
+
+
+@pytest.mark.parametrize(
+    "repeats", [[], {error: [1, 2, 3], bias: [1, 2]}, {"error": [1, 2, 3]}], ids=str
+)
+def test_repeats_that_cannot_be_read_are_refused(repeats):
+    with pytest.raises(icl_verify.InputError):
+        swept(RATE, lambda at: repeats)

@@ -1,10 +1,11 @@
 """A result of a paper, as data."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from sympy import Basic, Expr, Symbol
+from sympy import Basic, Expr, Rational, S, Symbol, sympify
 from sympy.logic.boolalg import Boolean
 
 from icl_verify.errors import InputError
@@ -13,6 +14,7 @@ from icl_verify.theory.claims import Claim, InWords
 from icl_verify.theory.expressions import additive_terms, unfold
 
 MAIN = "the claim"  # the name of a statement's first conclusion
+LIMITS = dict.fromkeys(("0", "zero"), S.Zero) | dict.fromkeys(("inf", "infinity", "∞"), S.Infinity)
 
 
 def capitalised(text: str) -> str:
@@ -128,6 +130,16 @@ class Statement:
     corrected: "Statement | None" = None
     notes: Sequence[str] = ()
 
+    def __post_init__(self) -> None:
+        """A plain Python number is welcome wherever a formula is."""
+        if odd := [name for name, claim in self.also.items() if not isinstance(claim, Claim)]:
+            raise InputError(f"The conclusion {odd[0]!r} must be a formula, such as AtMost(a, b).")
+        ends = {name: LIMITS.get(end, end) for name, end in self.limits.items()}
+        for name, given in (("assuming", self.assuming), ("where", self.where), ("limits", ends)):
+            object.__setattr__(self, name, {key: _symbolic(x) for key, x in given.items()})
+        if self.probability is not None:
+            object.__setattr__(self, "probability", _symbolic(self.probability))
+
     def __repr__(self) -> str:
         return f"<Statement {self.label}: {self.title}>"
 
@@ -180,7 +192,9 @@ class Statement:
         """Every conclusion that is a formula, by name."""
         named = {MAIN: self.claim} if isinstance(self.claim, Claim) else {}
         for name, claim in self.also.items():
-            named[f"also: {name}" if name == MAIN else name] = claim
+            while name == MAIN or name in named:
+                name = f"also: {name}"
+            named[name] = claim
         return named
 
     @property
@@ -205,6 +219,13 @@ class Statement:
     def broken_hypotheses(self, point: Mapping[Symbol, Expr]) -> list[str]:
         """Names of the hypotheses that are false at `point`. An undecided one is not listed."""
         return [name for name, hypothesis in self.assuming.items() if _is_false(hypothesis, point)]
+
+
+def _symbolic(value: Any) -> Any:
+    if isinstance(value, str):
+        raise InputError(f"Write {value!r} in SymPy, and not as text.")
+    is_decimal = isinstance(value, float) and math.isfinite(value)
+    return Rational(str(value)) if is_decimal else sympify(value, strict=True)
 
 
 def _is_false(hypothesis: Boolean, point: Mapping[Symbol, Expr]) -> bool:

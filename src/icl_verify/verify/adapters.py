@@ -41,6 +41,13 @@ def sweep_trial(
     def measured(point: Point) -> _Repeats:
         if (x := point[sweep.variable]) not in results:
             results[x] = _copied(measure(point))
+            if (
+                len({frozenset(x) if isinstance(x, Mapping) else None for x in results.values()})
+                > 1
+            ):
+                raise InputError(
+                    f"The sweep {sweep.name!r} must give the same symbols at each point."
+                )
         return results[x]
 
     def source(quantity: Expr) -> Source:
@@ -53,16 +60,17 @@ def sweep_trial(
 
     points = (sweep.point(x) for x in sweep.grid)
     first = next((measured(at) for at in points if not statement.broken_hypotheses(at)), None)
-    quantity, lhs = _unset(statement, sweep), statement.formula.lhs
-    if isinstance(first, Mapping) or quantity == lhs or not lhs.has(quantity):
+    quantity, claim = _unset(statement, sweep), statement.formula
+    side = claim.lhs if claim.lhs.has(quantity) else claim.rhs
+    if isinstance(first, Mapping) or quantity == side:
         return _supplied(statement, source(quantity))
-    # The left side is more than the quantity, and the repeats could be meant as either.
+    # Its side is more than the quantity, and the repeats could be meant as either.
     chosen, name = source(quantity), as_text(quantity)
-    (whole,) = settle([_supplied(statement, source(lhs))])
+    (whole,) = settle([_supplied(statement, source(side))])
     if whole.verdict is not Verdict.FAIL:
         remedy = f"if the repeats are of {name} alone, say so by returning {{{name}: repeats}}"
-        chosen = replace(chosen, excuse=f"not if they are of the whole left side; {remedy}")
-    note = Method(subject, f"The repeats are read as values of {name}, not of {as_text(lhs)}.")
+        chosen = replace(chosen, excuse=f"not if they are of the whole side; {remedy}")
+    note = Method(subject, f"The repeats are read as values of {name}, not of {as_text(side)}.")
     return _supplied(statement, chosen, note)
 
 
@@ -87,8 +95,13 @@ def _copied(repeats: Any) -> Any:
     if isinstance(repeats, Mapping):
         if strays := [name for name in repeats if not isinstance(name, Expr)]:
             raise InputError(f"Name each measurement by its SymPy symbol, not by {strays[0]!r}.")
-        return {name: _copied(values) for name, values in repeats.items()}
-    return np.asarray(repeats, float).copy()
+        arrays = {name: _copied(values) for name, values in repeats.items()}
+        if not arrays or len({len(array) for array in arrays.values()} - {1}) > 1:
+            raise InputError("Repeats are paired across the symbols, so give each as many.")
+        return arrays
+    if not (array := np.array(repeats, float).ravel()).size:
+        raise InputError("A measurement has no repeats. Give it some, or leave that point out.")
+    return array
 
 
 def _unset(statement: Statement, sweep: Sweep) -> Expr:

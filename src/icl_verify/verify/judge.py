@@ -1,5 +1,6 @@
 """The one judge. It holds every conclusion of a statement against whatever the sources supply."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -14,7 +15,14 @@ from icl_verify.verify.measured.means import Means, mean_tests
 from icl_verify.verify.measured.observed import Measured, ordered
 from icl_verify.verify.measured.power_law import PowerLaw, exponent_tests
 from icl_verify.verify.measured.row_tests import row_tests
-from icl_verify.verify.reading import declared_quantities, definitions_in, power_of
+from icl_verify.verify.reading import (
+    declared_quantities,
+    definitions_in,
+    meanings_in,
+    power_of,
+    substituted,
+    up_to,
+)
 from icl_verify.verify.results.finding import Basis, Caveat, Finding, Mark, Method, Role, Table
 from icl_verify.verify.results.rules import (
     Outcome,
@@ -44,7 +52,7 @@ class _Coverage:
     quantities: set[Expr] = field(default_factory=set)
     variables: set[Symbol] = field(default_factory=set)
     held: dict[str, set[Symbol]] = field(default_factory=dict)  # in a test of each conclusion
-    varied: set[Symbol] = field(default_factory=set)
+    varied: dict[str | None, set[Symbol]] = field(default_factory=lambda: defaultdict(set))
 
 
 def judge(statement: Statement, evidence: Evidence, setup: Setup) -> Judgement:
@@ -63,7 +71,7 @@ def judge(statement: Statement, evidence: Evidence, setup: Setup) -> Judgement:
     for part, claim in statement.claims.items():
         if part not in tested:
             outcomes += _untested(statement, part, claim, setup, coverage)
-        elif isinstance(claim, ORDERS) and part not in coverage.refuted:
+        elif part not in coverage.refuted:
             outcomes += _unvaried(statement, part, claim, coverage)
     return Judgement(
         settle([test for test in outcomes if isinstance(test, Finding | Trial)]),
@@ -117,10 +125,10 @@ def _record(source: Source, part: str, claim: Claim, coverage: _Coverage) -> Non
     held = coverage.held.setdefault(part, set())
     held |= source.pinned
     if isinstance(source, Swept):
-        held |= source.sweep.others.keys()
-        coverage.varied |= source.sweep.moving
+        held.update(source.sweep.others)
+        coverage.varied[part] |= source.sweep.moving
     elif source.is_general:
-        coverage.varied |= claim.free_symbols - source.given
+        coverage.varied[part] |= claim.free_symbols - source.given
 
 
 def _tests(statement: Statement, claim: Claim, source: Source, setup: Setup) -> Iterable[Outcome]:
@@ -131,7 +139,11 @@ def _tests(statement: Statement, claim: Claim, source: Source, setup: Setup) -> 
     if isinstance(source, Measured):
         observed = source.observed(statement, claim)
         tests = _as_estimated(row_tests(observed, setup.seed), claim, source)
-        return (_excusing(test, observed.excuse) for test in tests)
+        is_guessed = source.estimate != "exact" and any(
+            hypothesis.has(*source.estimated) for hypothesis in statement.assuming.values()
+        )
+        excuse = "an estimate cannot show that the hypotheses are met" * is_guessed
+        return (_excusing(test, observed.excuse or excuse) for test in tests)
     # The solvers are slow to import, and a judgement of data alone does not wait for them.
     from icl_verify.verify.exact.cases import Exact, exact_findings
     from icl_verify.verify.exact.formulas import Formula, formula_finding
@@ -179,7 +191,7 @@ def _placed(
 def _auxiliary(item: Auxiliary, setup: Setup, coverage: _Coverage) -> Iterator[Outcome]:
     statement, source = item.statement, item.source
     if isinstance(source, Swept) and source.role is Role.DECIDING:
-        coverage.varied |= source.sweep.moving
+        coverage.varied[None] |= source.sweep.moving
     nothing = _placed(doubt("nothing was found that settles it"), statement, MAIN, source)
     outcomes = tests_of(statement, source, setup) or [nothing]
     return amend_all(outcomes, lambda finding: replace(finding, part=None))
@@ -209,13 +221,21 @@ def _untested(
 
 def _unvaried(statement: Statement, part: str, claim: Claim, coverage: _Coverage) -> list[Outcome]:
     """A factor that is the same in every test hides in the constant."""
-    held = coverage.held.get(part, set()) - coverage.varied - set(statement.constants)
+    held = coverage.held.get(part, set()) - set(statement.constants)
+    meanings = meanings_in(statement, {*coverage.quantities, *coverage.held.get(part, ())})
+    claim = claim.mapped(lambda side: substituted(side, meanings))
+    if not (
+        isinstance(claim, ORDERS) or up_to(claim.free_symbols & set(statement.constants), claim)
+    ):
+        return []
+    held -= coverage.varied[part] | coverage.varied[None]
     sides = (claim.lhs, claim.rhs)
     measured = [side for side in sides if side.has(*coverage.quantities)]
-    if hidden := ordered(held & _bases(*measured)):
+    if hidden := ordered(x for x in held if any(side.has(x) for side in measured)):
         name = as_text(hidden[0], statement.paper)
         detail = f"nothing tested the {name} on its measured side; sweep it, or make it a constant"
         return [doubt(detail, name=part, part=part)]
+    held -= set().union(*coverage.varied.values())
     names = [as_text(symbol, statement.paper) for symbol in ordered(held & _bases(*sides))]
     note = f"Held fixed in every test, so that no rate in it is tested: {', '.join(names)}."
     return [Caveat(statement.label, note)] if names else []

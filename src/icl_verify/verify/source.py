@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from sympy import Expr, S, Symbol
 
+from icl_verify.errors import InputError
 from icl_verify.theory.claims import Claim
 from icl_verify.theory.statement import MAIN, Statement
 from icl_verify.verify.results.finding import Role
@@ -38,6 +39,16 @@ class Source:
     excuse: str = ""
     gap: str | None = None
     hypothesis: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.role not in list(Role):
+            raise InputError(f"A role is one of {', '.join(Role)}, but got {self.role!r}.")
+        object.__setattr__(self, "role", Role(self.role))
+
+    @property
+    def estimated(self) -> list[Expr]:
+        """The quantities that `estimate` speaks of."""
+        return self.quantities[:1]
 
     @property
     def quantities(self) -> list[Expr]:

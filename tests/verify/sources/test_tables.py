@@ -176,3 +176,9 @@ def test_a_negative_value_is_kept_and_named(judged):
 def test_a_name_with_no_column_is_refused(judged):
     with pytest.raises(InputError, match="Did you mean 'error'"):
         judged("eror <~ sqrt(d/n)", rows=PARAMETRIC)
+
+
+def test_a_bound_that_is_never_positive_fails_unless_a_free_constant_made_it_so(judged):
+    rows = [{"n": n, "seed": k, "error": (1 + k / 50) / n} for n in (40, 80, 160) for k in range(5)]
+    assert judged("error <~ log(n/2000)", rows=rows).verdict == "fail"
+    assert judged("error <~ log(K)/n", rows=rows, constants=["K"]).verdict == "inconclusive"

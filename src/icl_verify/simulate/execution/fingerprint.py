@@ -2,6 +2,7 @@
 
 import ast
 import math
+import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -28,18 +29,18 @@ class Code:
     users_modules: tuple[str, ...]  # a worker may not be able to import these
 
 
-def described(experiment: Any) -> tuple[dict[str, Any], set[type]]:
+def described(experiment: Any) -> tuple[dict[str, Any], list[type]]:
     """Its fields as JSON, with an inner dataclass's under dotted names, and their types."""
     kind = type(experiment)
     if not is_dataclass(experiment):
         raise InputError(f"{kind.__name__} asks to be stored, so make it a frozen dataclass.")
-    values, kinds = {}, {kind}
+    values, kinds = {}, [kind]
     for field in fields(experiment):
         if is_dataclass(value := getattr(experiment, field.name)):
             inner, more = described(value)
             values[field.name] = type(value).__qualname__
             values |= {f"{field.name}.{name}": part for name, part in inner.items()}
-            kinds |= more
+            kinds += more
         else:
             values[field.name] = _plain(value, f"{kind.__name__}.{field.name}")
     return values, kinds
@@ -50,7 +51,7 @@ def _plain(value: Any, place: str) -> Any:
     if isinstance(value, tuple):
         return [_plain(part, place) for part in value]
     if isinstance(value, float) and not math.isfinite(value):
-        return repr(value)
+        return {"float": repr(value)}
     if value is None or isinstance(value, int | float | str):
         return value
     raise InputError(
@@ -60,7 +61,7 @@ def _plain(value: Any, place: str) -> Any:
 
 
 def code_of(modules: Iterable[str], *, with_versions: bool = True) -> Code | None:
-    """These modules and all that they import. None if one has no file, as in a notebook.
+    """These modules and all that they import. None if one has no file, or has been edited since.
 
     An installed library counts by its version, and any other module by its text.
     """
@@ -77,7 +78,9 @@ def code_of(modules: Iterable[str], *, with_versions: bool = True) -> Code | Non
         if package not in own_packages and _is_installed(package):
             versions[package] = _version(package).encode() * with_versions
         elif file := _file(name):
-            texts[name] = _text(name, file)
+            if (text := _text(name, file)) is None:
+                return None
+            texts[name] = text
             parent = name if file.stem == "__init__" else name.rpartition(".")[0]
             waiting += _imports(texts[name], parent) if file.suffix == ".py" else ()
     digest = sha256(repr(sorted((texts | versions).items())).encode()).hexdigest()
@@ -118,13 +121,21 @@ def _file(name: str) -> Path | None:
     return next((file for file in found if file.is_file()), None)
 
 
-def _text(name: str, file: Path) -> bytes:
+def _text(name: str, file: Path) -> bytes | None:
     if name not in sys.modules:
         return file.read_bytes()
     loading = sys.modules[name].__spec__ or sys.modules[name]
     if name not in _loaded or _loaded[name][0] is not loading:
+        if _is_newer_than_its_bytecode(file, getattr(loading, "cached", None)):
+            return None
         _loaded[name] = loading, file.read_bytes()
     return _loaded[name][1]
+
+
+def _is_newer_than_its_bytecode(file: Path, bytecode: str | None) -> bool:
+    """Importing writes the bytecode, so such a file was edited after it was loaded."""
+    is_written = bytecode and not sys.dont_write_bytecode and os.access(bytecode, os.W_OK)
+    return bool(is_written and Path(str(bytecode)).stat().st_mtime < file.stat().st_mtime)
 
 
 @cache

@@ -92,9 +92,10 @@ class Runner:
 
     def description(self, experiment: Experiment) -> Description:
         """All that decides its result. `revision` is a fingerprint of its code."""
-        values, _ = described(experiment)
+        values, kinds = described(experiment)
         code = self._code_of(experiment)
-        marks = type(experiment).__qualname__, code and code.fingerprint, self.machine
+        names = [f"{kind.__module__}.{kind.__qualname__}" for kind in kinds]
+        marks = names, code and code.fingerprint, self.machine
         revision = sha256(repr(marks).encode()).hexdigest()[:16]
         own = {"device": self.machine.device, "revision": revision}
         return {f"{name}_" if name in own else name: x for name, x in values.items()} | own
@@ -103,9 +104,12 @@ class Runner:
         kinds = frozenset(described(experiment)[1])
         if kinds not in self._code:
             names = sorted({kind.__module__ for kind in kinds})
-            self._code[kinds] = code_of(names)
+            # A class that a function made may hold values of which its file says nothing.
+            is_made = any("<locals>" in kind.__qualname__ for kind in kinds)
+            self._code[kinds] = None if is_made else code_of(names)
             if self._store and not self._code[kinds]:
-                self._announce(f"{type(experiment).__name__} is in no file, so it is not stored.")
+                name = type(experiment).__name__
+                self._announce(f"No file surely has the code of {name}, so it is not stored.")
             if self._scheduler:
                 self._require_the_same_code([x for x in names if x.startswith("icl_verify.")])
         return self._code[kinds]

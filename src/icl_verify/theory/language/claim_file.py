@@ -16,7 +16,7 @@ from icl_verify.files import printable, read_text
 from icl_verify.theory.claims import BY_RELATION, Claim
 from icl_verify.theory.language.parsing import Parser, split_relations
 from icl_verify.theory.letters import spelled
-from icl_verify.theory.statement import Statement
+from icl_verify.theory.statement import LIMITS, Statement
 
 FORMAT = 1
 
@@ -24,7 +24,6 @@ _TEXTS = ("name", "holds", "data", "unit", "probability", "decimal")
 _LISTS = ("where", "integers", "constants")
 _KEYS = (*_TEXTS, *_LISTS, "limits", "tolerance")
 _NUMBERS = {"e": S.Exp1, "pi": S.Pi}
-_LIMITS = dict.fromkeys(("0", "zero"), S.Zero) | dict.fromkeys(("inf", "infinity", "∞"), S.Infinity)
 _EXAMPLE = 'Write a line [[claim]], and under it: holds = "a*b <= (a^2 + b^2)/2"'
 
 
@@ -118,11 +117,9 @@ def _checked(given: Mapping[str, Any]) -> dict[str, Any]:
             if not (isinstance(value, list) and all(isinstance(item, str) for item in value)):
                 raise InputError(f'{key} must be a list of texts, such as {key} = ["..."].')
         elif key == "limits":
-            if not isinstance(value, dict) or any(
-                str(end) not in _LIMITS for end in value.values()
-            ):
+            if not isinstance(value, dict) or any(str(end) not in LIMITS for end in value.values()):
                 raise InputError('limits must be such as: limits = {eps = 0, n = "infinity"}')
-            value = {name: _LIMITS[str(end)] for name, end in value.items()}
+            value = {name: LIMITS[str(end)] for name, end in value.items()}
         elif key == "tolerance":
             if type(value) not in (int, float) or not 0 <= value <= 10:
                 raise InputError("tolerance must be a number from 0 to 10, such as 0.05.")

@@ -167,7 +167,6 @@ def _instance(statement: Statement, claim: Claim, case: Case) -> Statement:
     return replace(
         instance,
         constants=constants if case.values or isinstance(claim, ORDERS) else (),
-        up_to_logs=[symbol.xreplace(values) for symbol in statement.up_to_logs],
     )
 
 

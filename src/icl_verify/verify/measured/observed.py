@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from sympy import And, Expr, Not, Or, S, Symbol, default_sort_key
+from sympy import And, Basic, Expr, Or, S, Symbol, default_sort_key, to_nnf
 from sympy.logic.boolalg import Boolean
 
+from icl_verify.errors import InputError
 from icl_verify.settings import TOLERANCE
 from icl_verify.theory.claims import Claim
 from icl_verify.theory.statement import Statement
@@ -32,6 +33,7 @@ class Observed:
     summary    for a random quantity whose rows are not its draws: "mean", or the level of the
                quantile that each row is
     excuse     why a failure on these rows would refute nothing
+    divisor    what both sides were divided by, which therefore has to be positive
     """
 
     statement: Statement
@@ -45,10 +47,16 @@ class Observed:
     is_path: bool = False
     summary: str | Expr | None = None
     excuse: str = ""
+    divisor: Expr = S.One
 
     @property
     def claim(self) -> Claim:
         return self.statement.formula
+
+    @property
+    def measured(self) -> set[Symbol]:
+        """The symbols that differ between the repeats of one setting, or might."""
+        return set(self.claim.lhs.free_symbols) - set(self.variables)
 
     def values(self, expression: Expr, columns: Columns | None = None) -> Array:
         if columns is None:
@@ -63,11 +71,20 @@ class Observed:
         if isinstance(condition, And | Or) and condition.args:
             combine = np.logical_and if isinstance(condition, And) else np.logical_or
             return np.asarray(combine.reduce([self._holds(part) for part in condition.args]))
-        if isinstance(condition, Not):
-            return ~self._holds(condition.args[0])
         if condition.is_Relational:
-            return np.asarray(RELATIONS[condition.rel_op](*map(self.values, condition.args)))
-        return np.full(len(self.row_numbers), condition == S.true or isinstance(condition, And))
+            holds = RELATIONS[condition.rel_op](*map(self.values, condition.args))
+            return np.asarray(holds | self.is_lost(condition))
+        if condition in (S.true, S.false) or isinstance(condition, And):
+            return np.full(len(self.row_numbers), condition != S.false)
+        if (plain := to_nnf(condition, simplify=False)) == condition:
+            raise InputError(f"The hypothesis {condition} is no comparison. Write it as one.")
+        return self._holds(plain)
+
+    def is_lost(self, *formulas: Basic) -> Mask:
+        """The rows on which one of their symbols is NaN. No hypothesis excuses such a row."""
+        symbols = set().union(*(formula.free_symbols for formula in formulas))
+        lost = (np.isnan(self.columns[symbol]) for symbol in symbols)
+        return np.asarray(np.any([np.zeros(len(self.row_numbers), bool), *lost], 0))
 
     def design(self, values: Array) -> Design:
         variables = {symbol.name: self.columns[symbol] for symbol in self.variables}

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from sympy import Symbol
+from sympy import S, Symbol
 
 from icl_verify.theory.claims import Claim, is_lower_bound, one_sided
 from icl_verify.verify.measured.design import Design, heads_for_zero
 from icl_verify.verify.measured.estimates import Array, Estimate
 from icl_verify.verify.measured.measurements import Index, mean_by, number_of, places_of_each
-from icl_verify.verify.measured.observed import Observed, in_words
+from icl_verify.verify.measured.observed import Observed, in_words, ordered
 from icl_verify.verify.measured.scaling import LEAST_COUNT, LOOK_AHEAD, Rate, grid_trial
 from icl_verify.verify.results.finding import (
     Basis,
@@ -29,6 +29,7 @@ from icl_verify.verify.results.rules import (
     Outcome,
     Trial,
     amend,
+    doubt,
     excused,
     tagged,
 )
@@ -82,7 +83,7 @@ def _along_unnamed(
 def _excuse(observed: Observed, rows: Index, symbol: Symbol) -> str | None:
     """Why a rate that is worse than claimed on these rows need not be worse in the limit."""
     statement, columns = observed.statement, observed.columns
-    for hidden in statement.up_to_logs:
+    for hidden in ordered(set().union(*(part.free_symbols for part in statement.up_to_logs))):
         if hidden in columns and np.ptp(columns[hidden][rows]):
             return f"a hidden power of log {hidden} could explain that"
     if symbol.is_integer and columns[symbol][rows].max() < LEAST_COUNT:
@@ -103,6 +104,14 @@ def _along(
             replace(Rate(variable=name).finding(Verdict.INCONCLUSIVE, detail), name=name, role=role)
         ]
     limit = observed.statement.limits.get(symbol)
+    if limit not in (None, 0, S.Infinity):
+        return [
+            doubt(
+                f"a rate is tested toward 0 or infinity, so vary the distance to {limit}",
+                name=name,
+                role=role,
+            )
+        ]
     toward_zero = heads_for_zero(levels) if limit is None else limit == 0
     rate = rate_claimed(claim, name, toward_zero, observed.tolerance)
 
@@ -128,7 +137,9 @@ def _along(
     pooled = trial(design.where(used), rows[used], in_slices=in_slices)
     tests = [_described(pooled, title, role, fixed, outside)]
     shows_its_constant = not (design.is_scattered or observed.is_path)
-    if isinstance(pooled, Trial) and role is Role.DECIDING and shows_its_constant:
+    fit = pooled.otherwise.evidence if isinstance(pooled, Trial) else None
+    has_points = isinstance(fit, Exponent) and bool(fit.points)
+    if isinstance(pooled, Trial) and has_points and role is Role.DECIDING and shows_its_constant:
         tests.append(_held_out(pooled.otherwise, rate, int(design.measured.repeats.min())))
     if in_slices and len(slices) > 1:
         chosen = slices[:: math.ceil(len(slices) / _MOST_SLICES)]

@@ -1,5 +1,6 @@
 """Chooses the test that a claim's relation and probability call for, and runs it on rows."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import replace
@@ -16,6 +17,7 @@ from icl_verify.verify.measured.design import Design
 from icl_verify.verify.measured.estimates import Array
 from icl_verify.verify.measured.measurements import Index
 from icl_verify.verify.measured.observed import Observed, ordered
+from icl_verify.verify.reading import rearranged
 from icl_verify.verify.results.finding import Finding, Method, Role, Tail, Verdict
 from icl_verify.verify.results.rules import (
     ERROR_BUDGET,
@@ -24,6 +26,7 @@ from icl_verify.verify.results.rules import (
     amend_all,
     doubt,
     excused,
+    settle,
     tagged,
     without_a_pass,
 )
@@ -105,14 +108,19 @@ def _tests(observed: Observed, seed: int) -> Iterator[Outcome]:
         allowed = observed.values(1 - statement.probability)[rows]
         if not (allowed >= 0).all():
             raise InputError(f"The probability of {statement.name} is above 1 on some rows.")
+        if (allowed >= 1).all():
+            yield doubt("its probability is 0 or less wherever it was measured; extend the grid")
+            return
     design = observed.design(observed.values(claim.lhs)).where(rows)
     if isinstance(claim, ORDERS):
         yield from _order_tests(observed, design, rows, allowed)
     elif allowed is None:
         yield from sizes.mean_tests(observed, rows)
         yield from _rates_beside_sizes(observed, design, rows)
+        yield from _warnings_of_a_breach(observed, rows, None)
     elif observed.summary is None:
         yield from sizes.count_tests(observed, rows, allowed, seed)
+        yield from _warnings_of_a_breach(observed, rows, allowed)
     else:
         yield doubt("nothing tested its probability, which needs single draws to count")
 
@@ -126,11 +134,14 @@ def _why_undefined(observed: Observed, rows: Index) -> str | None:
     is_counted = observed.statement.probability is not None and not isinstance(claim, ORDERS)
     # Where failures are counted, a measurement of infinity is an outcome like any other.
     undefined = ~np.isfinite(rhs) | np.where(broken & is_counted, np.isnan(lhs), ~np.isfinite(lhs))
-    if (diverged := broken & (undefined | (not is_counted))).any():
+    lost = observed.is_lost(*observed.statement.assuming.values())[rows]
+    if (diverged := lost | (broken & (undefined | (not is_counted)))).any():
         return (
             f"{diverged.sum()} of {len(rows)} measurements are infinite or NaN; "
             "move away from the edge of the hypotheses, or lower the learning rate"
         )
+    if (observed.values(observed.divisor)[rows] <= 0).any():
+        return "its measured right side is not always positive, so the sides have no ratio"
     if undefined.any():
         number = observed.row_numbers[rows[np.argmax(undefined)]]
         return f"a side has no finite value on row {number}; add a hypothesis"
@@ -138,18 +149,36 @@ def _why_undefined(observed: Observed, rows: Index) -> str | None:
 
 
 def _rates_beside_sizes(observed: Observed, design: Design, rows: Index) -> Iterator[Outcome]:
-    """They are context, except that a path which is heading for a breach does not pass."""
-    is_positive = (
-        design.measured.is_positive and (observed.values(observed.claim.rhs)[rows] > 0).all()
-    )
-    for test in rates.rate_tests(observed, design, rows) if is_positive else ():
+    """They are context."""
+    for test in rates.rate_tests(observed, design, rows) if _is_positive(observed, rows) else ():
         if isinstance(test, Finding | Trial):
-            shown = tagged(test, role=Role.CONTEXT, proviso=None)
-            if observed.is_path and isinstance(test, Trial) and isinstance(shown, Trial):
-                detail = f"{test.if_refuted.detail}, so it may break further on; extend the grid"
-                warning = replace(test.if_refuted, verdict=Verdict.INCONCLUSIVE, detail=detail)
-                shown = replace(shown, if_refuted=warning)
-            yield shown
+            yield tagged(test, role=Role.CONTEXT, proviso=None)
+
+
+def _is_positive(observed: Observed, rows: Index) -> bool:
+    lhs, rhs = (observed.values(side) for side in (observed.claim.lhs, observed.claim.rhs))
+    return observed.design(lhs).where(rows).measured.is_positive and bool((rhs[rows] > 0).all())
+
+
+def _warnings_of_a_breach(
+    observed: Observed, rows: Index, allowed: Array | None
+) -> Iterator[Finding]:
+    """A path on which the room under a bound is running out, at a sure rate, gives no pass."""
+    for claim in rearranged(observed.claim, observed.measured) if observed.is_path else ():
+        form = replace(observed, statement=replace(observed.statement, claim=claim))
+        if not _is_positive(form, rows):
+            continue
+        design = form.design(form.values(claim.lhs)).where(rows)
+        tests = (
+            rates.rate_tests(form, design, rows)
+            if allowed is None
+            else _quantile_rates(form, design, rows, allowed)
+        )
+        for found in settle([test for test in tests if isinstance(test, Trial)]):
+            if found.verdict is Verdict.FAIL:
+                detail = f"{found.detail}, so it may break further on; extend the grid"
+                yield doubt(f"for {as_text(claim.lhs, observed.statement.paper)}, {detail}")
+                return
 
 
 def _order_tests(
@@ -184,15 +213,20 @@ def _quantile_rates(
     if not (allowed > 0).all():
         yield doubt("nothing tested its probability, since no sample shows a rate to hold surely")
         return
-    for side in one_sided(observed.claim):
-        level = allowed if is_lower_bound(side) else 1 - allowed
+    sides = one_sided(observed.claim)
+    # Two tails share the chance of failure. Either refutes the claim alone if it takes all of it.
+    for side, share in itertools.product(sides, range(1, len(sides) + 1)):
+        level = allowed / share if is_lower_bound(side) else 1 - allowed / share
         if (batched := rates.as_quantiles(design, level)) is None:
             least = rates.BATCHES / max(float(np.minimum(level, 1 - level).min()), 1e-9)
             yield doubt(f"that quantile needs {least:,.0f} rows at each setting; add more")
             return
         yield Method("", f"The rate is that of the stated quantile, in {rates.BATCHES} batches.")
         one_side = replace(observed, statement=replace(observed.statement, claim=side))
-        yield from rates.rate_tests(one_side, batched[0], rows[batched[1]])
+        for test in rates.rate_tests(one_side, batched[0], rows[batched[1]]):
+            if share > 1 and isinstance(test, Finding | Trial):
+                test = excused(test, "only if each tail has half of the chance of failure")
+            yield test
 
 
 def _from_a_summary(

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.special import stdtr
+from sympy import Add
 
 from icl_verify.theory.claims import AtLeast, Equal
 from icl_verify.verify.measured.estimates import Array, Estimate
@@ -15,7 +16,7 @@ from icl_verify.verify.numeric.arithmetic import RELATIONS
 from icl_verify.verify.results.finding import Basis, Effect, Finding, Method, Verdict, Witness
 from icl_verify.verify.results.rules import ERROR_BUDGET, FEWEST_REPEATS, Outcome, Trial
 
-_ROUNDING = 1e-9
+_ROUNDING, _CANCELLING = 1e-9, 1e-14
 _MOST_LISTED = 8
 _MOST_POINTS = 1000  # beyond which failures are counted together
 
@@ -29,11 +30,17 @@ def _excess(observed: Observed, rows: Index) -> tuple[Array, Array, Array]:
 
 def _broken(observed: Observed, rows: Index) -> Mask:
     lhs, rhs, excess = _excess(observed, rows)
+    sides = observed.claim.lhs, observed.claim.rhs
+    terms = [np.abs(observed.values(term)[rows]) for side in sides for term in Add.make_args(side)]
+    # In a - b <= 0, rounding goes by the size of a and b.
+    rounding = np.maximum(
+        _ROUNDING * np.abs(rhs), _CANCELLING * np.nan_to_num(sum(terms), posinf=0)
+    )
     if isinstance(observed.claim, Equal):
-        return np.abs(excess) > max(observed.tolerance, _ROUNDING) * np.abs(rhs)
+        return np.asarray(np.abs(excess) > np.maximum(observed.tolerance * np.abs(rhs), rounding))
     if observed.claim.relation in "<>":
         return np.asarray(~RELATIONS[observed.claim.relation](lhs, rhs))
-    return excess > _ROUNDING * np.abs(rhs)
+    return np.asarray(excess > rounding)
 
 
 def mean_tests(observed: Observed, rows: Index) -> Iterator[Outcome]:

@@ -1,8 +1,8 @@
 """The numbers of an experiment, at one setting or along a sweep, as rows for the judge."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,7 +16,15 @@ from icl_verify.theory.typeset.formulas import as_text
 from icl_verify.verify.check import Setup
 from icl_verify.verify.measured.measurements import Index, Mask
 from icl_verify.verify.measured.observed import Columns, Measured, Observed, ordered
-from icl_verify.verify.reading import alone, definitions_in, substituted, up_to
+from icl_verify.verify.measured.row_tests import failure_symbol
+from icl_verify.verify.reading import (
+    alone,
+    is_unrestricted,
+    meanings_in,
+    only_scale,
+    substituted,
+    up_to,
+)
 from icl_verify.verify.results.finding import Exponent, Finding, Role
 from icl_verify.verify.sources.sweep import Sweep
 
@@ -43,7 +51,7 @@ class Draws(Measured):
         return {*self.point, *self.setting}
 
     def observed(self, statement: Statement, claim: Claim) -> Observed:
-        plain, symbols, excuse = _read(statement, claim, self)
+        plain, symbols, excuse, divisor = _read(statement, claim, self)
         point = {symbol: exact(value) for symbol, value in self.point.items()}
         columns = _columns([point], [self.draws], symbols)
         values = (f"{symbol}={float(value):g}" for symbol, value in self.point.items())
@@ -54,6 +62,7 @@ class Draws(Measured):
             row_numbers=np.arange(len(next(iter(columns.values())))) + 1,
             title=", ".join(filter(None, [self.name, *values])) or "all draws",
             excuse=excuse,
+            divisor=divisor,
             broken=broken,
         )
 
@@ -91,12 +100,16 @@ class Swept(Measured):
         return list(self.measured)
 
     @property
+    def estimated(self) -> list[Expr]:
+        return self.quantities if self.sweep.lower_estimate else super().estimated
+
+    @property
     def given(self) -> set[Symbol]:
         return {self.sweep.variable, *self.sweep.others, *self.setting} - set(self.measured)
 
     def observed(self, statement: Statement, claim: Claim) -> Observed:
         sweep = self.sweep
-        plain, symbols, excuse = _read(statement, claim, self)
+        plain, symbols, excuse, divisor = _read(statement, claim, self)
         points = {x: sweep.point(x) for x in sweep.grid}
         inside = {x: point for x, point in points.items() if not plain.broken_hypotheses(point)}
         repeats = self.measure(list(inside.values())) if inside else []
@@ -105,7 +118,7 @@ class Swept(Measured):
         counts = [np.broadcast(*values.values(), 0).size for values in repeats]
         plain = _without_settled_hypotheses(plain, sweep.point(sweep.grid[0]))
         return _AlongASweep(
-            statement=replace(plain, limits={sweep.variable: _limit(statement, sweep)}),
+            statement=replace(plain, limits={sweep.variable: sweep.limit(statement.limits)}),
             columns=columns,
             row_numbers=np.arange(sum(counts)) + 1,
             variables=[sweep.variable],
@@ -114,6 +127,7 @@ class Swept(Measured):
             is_path=True,
             summary=self.summary,
             excuse=excuse,
+            divisor=divisor,
             sweep=sweep,
             outside=tuple(x for x in points if x not in inside),
             fixed={
@@ -164,6 +178,10 @@ class _AlongASweep(Observed):
     outside: tuple[float, ...]
     fixed: Mapping[str, str]
 
+    @property
+    def measured(self) -> set[Symbol]:
+        return self.claim.free_symbols - {self.sweep.variable, *self.sweep.others}
+
     def moved(self, rows: Index, symbol: Symbol, value: float) -> Columns:
         """Even past a hypothesis such as d < t, since t may grow too."""
         there = {name: np.full(len(rows), _real(x)) for name, x in self.sweep.point(value).items()}
@@ -177,57 +195,53 @@ class _AlongASweep(Observed):
         return replace(finding, name=self.title if is_named else f"{self.title}: {finding.name}")
 
 
-def _limit(statement: Statement, sweep: Sweep) -> Expr:
-    """The statement's own, unless the sweep is a path along which another variable has one too."""
-    if sweep.moving & statement.limits.keys() == {sweep.variable}:
-        return S(statement.limits[sweep.variable])
-    return S.Zero if sweep.toward_zero else S.Infinity
+class _Reading(NamedTuple):
+    """One claim in what a source knows."""
+
+    statement: Statement
+    symbols: dict[Expr, Symbol]  # one for each quantity
+    excuse: str  # why a failure would refute nothing
+    divisor: Expr
 
 
-def _read(
-    statement: Statement, claim: Claim, source: Measured
-) -> tuple[Statement, dict[Expr, Symbol], str]:
-    """The claim in what the source knows, a symbol for each quantity, and any excuse for a fail."""
+def _read(statement: Statement, claim: Claim, source: Measured) -> _Reading:
     symbols = {x: x if x.is_Symbol else Dummy(str(x)) for x in source.quantities}
     known = source.given | set(symbols.values())
-    equations = {
-        test.lhs: test.rhs
-        for test in statement.assuming.values()
-        if test.is_Equality and test.lhs.is_Symbol and not test.rhs.has(test.lhs)
-    }
     defined = {
         name: meaning
-        for name, meaning in definitions_in(
-            replace(statement, where=equations | dict(statement.where)), known
-        ).items()
+        for name, meaning in meanings_in(statement, known).items()
         if meaning.free_symbols <= known or name not in statement.constants
     }
     plain = alone(statement, claim, defined)
     plain = alone(plain, plain.formula, symbols)
     claim = plain.formula.mapped(lambda side: substituted(side, source.setting))
-    free, excuse = ordered(plain.symbols & set(statement.constants) - known), ""
+    free = ordered(plain.symbols & set(statement.constants) - known - set(failure_symbol(plain)))
     in_claim = [symbol for symbol in free if claim.has(symbol)]
-    if in_claim and (order := up_to(in_claim, claim)):
-        claim = order
+    if in_claim and all(is_unrestricted(symbol, statement) for symbol in in_claim):
+        claim = up_to(in_claim, claim) or claim
+    # Any constant that still matters is tried at 1, which can confirm the claim but not refute it.
+    elsewhere = [*plain.assuming.values(), *filter(None, [plain.probability])]
     chosen = [
         symbol
         for symbol in free
-        if (claim.has(symbol) and not isinstance(claim, ORDERS))
+        if (claim.has(symbol) and not (isinstance(claim, ORDERS) and only_scale([symbol], claim)))
+        or any(part.has(symbol) and part.free_symbols - {symbol} for part in elsewhere)
         or (plain.probability is not None and plain.probability.has(symbol))
     ]
-    if chosen:
-        excuse = f"{chosen[0]} is free to take another value than 1"
-    plain = alone(plain, _measured_first(claim, symbols.values()), dict.fromkeys(free, S.One))
-    return replace(plain, constants=()), symbols, excuse
-
-
-def _measured_first(claim: Claim, quantities: Collection[Symbol]) -> Claim:
-    """A rate is fitted to the left side alone, so all that is measured has to stand there."""
-    if not claim.lhs.has(*quantities):
-        return mirrored(claim)
-    if isinstance(claim, ORDERS) and claim.rhs.has(*quantities):
-        return replace(claim, lhs=claim.lhs / claim.rhs, rhs=1)
-    return claim
+    ones, divisor = dict.fromkeys(free, S.One), S.One
+    if not claim.lhs.has(*symbols.values()):
+        claim = mirrored(claim)
+    elif isinstance(claim, ORDERS) and claim.rhs.has(*symbols.values()):
+        # A rate is fitted to the left side alone, so all that is measured has to stand there.
+        claim, divisor = replace(claim, lhs=claim.lhs / claim.rhs, rhs=1), claim.rhs
+    # A paper prints how its bound depends on a constant, so there a sweep of one decides too.
+    swept = [x for x in statement.constants if x in known and not statement.paper]
+    return _Reading(
+        replace(alone(plain, claim, ones), constants=swept),
+        symbols,
+        f"{chosen[0]} is free to take another value than 1" if chosen else "",
+        substituted(divisor, ones),
+    )
 
 
 def _without_settled_hypotheses(statement: Statement, point: Point) -> Statement:

@@ -46,6 +46,7 @@ def load_module(path: Path) -> tuple[list[Statement], dict[str, Check]]:
     assert spec
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     # Not through cached bytecode, which can outlive a quick edit.
+    spec.cached = ""
     exec(compile(path.read_bytes(), str(path.resolve()), "exec"), vars(module))
     given = getattr(module, "CHECKS", {})
     if not (isinstance(given, Mapping) and all(map(callable, given.values()))):

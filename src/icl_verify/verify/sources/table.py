@@ -1,18 +1,19 @@
 """A sheet of measurements as the source of a statement's numbers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sympy import Symbol
 
 from icl_verify.errors import InputError
 from icl_verify.settings import TOLERANCE
-from icl_verify.theory.claims import Claim
+from icl_verify.theory.claims import ORDERS, Claim
 from icl_verify.theory.language.claim_file import Written
 from icl_verify.theory.statement import Statement
 from icl_verify.verify.measured.observed import Columns, Measured, Observed, ordered
 from icl_verify.verify.measured.row_tests import failure_symbol
+from icl_verify.verify.reading import only_scale
 from icl_verify.verify.sources.csv_file import read_sheet
-from icl_verify.verify.sources.sheet import NO_UNIT, Sheet
+from icl_verify.verify.sources.sheet import NO_UNIT, Sheet, matching
 from icl_verify.verify.sources.sheet_rows import fixed_by_hypotheses, observe, read_columns
 
 
@@ -26,7 +27,14 @@ class Tabled(Measured):
     tolerance: float
 
     def observed(self, statement: Statement, claim: Claim) -> Observed:
-        return observe(statement, claim, self.sheet, self.columns, self.unit, self.tolerance)
+        observed = observe(statement, claim, self.sheet, self.columns, self.unit, self.tolerance)
+        for constant in statement.constants if isinstance(claim, ORDERS) else ():
+            is_set = matching(constant.name, self.sheet.columns) or constant in fixed_by_hypotheses(
+                statement
+            )
+            if not (is_set or only_scale([constant], claim)):
+                return replace(observed, excuse=f"{constant} is free to take another value than 1")
+        return observed
 
     def title(self, statement: Statement, part: str, name: str) -> str:
         number = list(statement.claims).index(part) + 1
