@@ -48,6 +48,7 @@ class _Coverage:
     """What the sources so far have said of one statement."""
 
     served: set[str] = field(default_factory=set)  # conclusions that some source spoke of
+    swept: set[str] = field(default_factory=set)
     refuted: set[str] = field(default_factory=set)  # by a counterexample
     quantities: set[Expr] = field(default_factory=set)
     variables: set[Symbol] = field(default_factory=set)
@@ -126,6 +127,7 @@ def _record(source: Source, part: str, claim: Claim, coverage: _Coverage) -> Non
     held |= source.pinned
     if isinstance(source, Swept):
         held.update(source.sweep.others)
+        coverage.swept.add(part)
         coverage.varied[part] |= source.sweep.moving
     elif source.is_general:
         coverage.varied[part] |= claim.free_symbols - source.given
@@ -224,14 +226,13 @@ def _unvaried(statement: Statement, part: str, claim: Claim, coverage: _Coverage
     held = coverage.held.get(part, set()) - set(statement.constants)
     meanings = meanings_in(statement, {*coverage.quantities, *coverage.held.get(part, ())})
     claim = claim.mapped(lambda side: substituted(side, meanings))
-    if not (
-        isinstance(claim, ORDERS) or up_to(claim.free_symbols & set(statement.constants), claim)
-    ):
+    constants = claim.free_symbols & set(statement.constants)
+    if not (isinstance(claim, ORDERS) or (part in coverage.swept and up_to(constants, claim))):
         return []
     held -= coverage.varied[part] | coverage.varied[None]
     sides = (claim.lhs, claim.rhs)
     measured = [side for side in sides if side.has(*coverage.quantities)]
-    if hidden := ordered(x for x in held if any(side.has(x) for side in measured)):
+    if hidden := ordered(held & _bases(*measured)):
         name = as_text(hidden[0], statement.paper)
         detail = f"nothing tested the {name} on its measured side; sweep it, or make it a constant"
         return [doubt(detail, name=part, part=part)]
@@ -242,8 +243,8 @@ def _unvaried(statement: Statement, part: str, claim: Claim, coverage: _Coverage
 
 
 def _bases(*expressions: Basic) -> set[Symbol]:
-    """The symbols that stand somewhere other than in an exponent."""
+    """The symbols that are more than a degree, which stands in the exponent of a variable."""
     found = {node for node in expressions if node.is_Symbol}
     for node in expressions:
-        found |= _bases(*(node.args[:1] if node.is_Pow else node.args))
+        found |= _bases(*(node.args[:1] if node.is_Pow and not node.base.is_number else node.args))
     return found
