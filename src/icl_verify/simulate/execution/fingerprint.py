@@ -84,7 +84,7 @@ def code_of(modules: Iterable[str], *, with_versions: bool = True) -> Code | Non
             parent = name if file.stem == "__init__" else name.rpartition(".")[0]
             waiting += _imports(texts[name], parent) if file.suffix == ".py" else ()
     digest = sha256(repr(sorted((texts | versions).items())).encode()).hexdigest()
-    return Code(digest, tuple(name for name in texts if name.partition(".")[0] != _PACKAGE))
+    return Code(digest, tuple(name for name in texts if not _is_ours(name)))
 
 
 def _is_installed(package: str) -> bool:
@@ -148,7 +148,13 @@ def _imports(text: bytes, package: str) -> frozenset[str]:
         elif isinstance(node, ast.ImportFrom) and (package or not node.level):
             module = resolve_name("." * node.level + (node.module or ""), package)
             names.update([module, *(f"{module}.{alias.name}" for alias in node.names)])
-    return frozenset(names | {parent for name in names for parent in _parents(name)} - {_PACKAGE})
+    parents = {parent for name in names for parent in _parents(name)} - {_PACKAGE}
+    # The package's front door imports everything, and our own modules take nothing from it.
+    return frozenset(parents | (names - {_PACKAGE} if _is_ours(package) else names))
+
+
+def _is_ours(module: str) -> bool:
+    return module.partition(".")[0] == _PACKAGE
 
 
 def _parents(name: str) -> Iterator[str]:
