@@ -39,5 +39,6 @@ def quantile_per_seed(values: Array, plan: Plan) -> Array:
 def require_held_point(statement: Statement, setup: Setup, *, attacked: bool) -> None:
     """Settings that put every sweep outside the hypotheses are bad input."""
     plan = Plan(setup)
-    held = {t: plan.t, d: plan.d, r: plan.r, eps: plan.eps if attacked else 0}
+    restricted = (x for x in (t, d, r, eps) if any(y.has(x) for y in statement.assuming.values()))
+    held = {x: getattr(plan, x.name) if attacked or x != eps else 0 for x in restricted}
     require_hypotheses(statement, {symbol: exact(value) for symbol, value in held.items()})
