@@ -63,12 +63,10 @@ def check(path: str | Path, **options: Any) -> Reports:
 def _checks_for(written: Sequence[Written]) -> dict[str, Check]:
     """Every file of data is read first, so that a mistake in one costs no waiting."""
     checks: dict[str, Check] = {}
-    for entry in written:
-        if entry.data is None:
-            from icl_verify.verify.exact.formulas import check_formula
-
-            checks[entry.statement.label] = partial(check_formula, needs=entry.needs)
-        else:
+    for entry in filter(
+        None, (form for printed in written for form in (printed, printed.corrected))
+    ):
+        if entry.data is not None:
             from icl_verify.verify.sources.table import from_file
 
             try:

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sympy import E, Expr, Symbol, oo, pi
+from sympy import Expr, Symbol, oo
 
 from icl_verify import api
 from icl_verify.errors import InputError
 from icl_verify.settings import TOLERANCE
 from icl_verify.theory import AtLeast, AtLeastOrder, AtMost, AtMostOrder, Claim, Statement
-from icl_verify.theory.language.parsing import Parser
+from icl_verify.theory.language.names import read_formula
 from icl_verify.verify import Finding, Referee, Report, Verdict
 from icl_verify.verify.check import Setup
 from icl_verify.verify.judge import judge
@@ -22,7 +22,7 @@ from icl_verify.verify.measured.estimates import Array
 from icl_verify.verify.measured.exponents import fit_exponents
 from icl_verify.verify.measured.observed import Measured, Observed
 from icl_verify.verify.measured.power_law import PowerLaw, power_law
-from icl_verify.verify.numeric.arithmetic import approximate
+from icl_verify.verify.numeric.floats import approximate
 from icl_verify.verify.render.plain import explain
 from icl_verify.verify.results.rules import decide, reasons
 from icl_verify.verify.source import Source
@@ -177,8 +177,7 @@ def _assert_size(design: Design, limits: Array, at_least: bool) -> Finding:
 def _bound_values(x: ArrayLike, bound: Any) -> Array:
     grid = np.asarray(x, float)
     if isinstance(bound, str):
-        numbers = {"e": E, "pi": pi}
-        bound = Parser(lambda name: numbers.get(name) or Symbol(name, positive=True)).parse(bound)
+        bound = read_formula(bound)
     if isinstance(bound, Expr):
         if len(bound.free_symbols) > 1:
             raise InputError(f"The bound {bound} has several variables. Put in all but one.")

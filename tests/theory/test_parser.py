@@ -9,14 +9,18 @@ from hypothesis import strategies as st
 from sympy import Symbol
 
 from icl_verify import InputError
-from icl_verify.theory.language.parsing import Parser
+from icl_verify.theory.language.claim_file import read_claim
+from icl_verify.theory.language.lowering import Lowering
+from icl_verify.theory.language.names import Names
+from icl_verify.theory.language.parsing import formula
+from icl_verify.theory.typeset.summary import summarise
 
 POINT = {"x": 1.3, "y": 0.7, "N": 2.9, "lambda": 0.4, "E": 1.9, "I": 3.1, "S": 0.2, "ε": 0.6}
 POINT |= {"gamma": 2.3, "beta": 1.1}
 
 
 def parse(text):
-    return Parser(lambda name: Symbol(name, real=True)).parse(text)
+    return Lowering(lambda x: Symbol(x, real=True)).value(formula(text, Names([text]).is_variable))
 
 
 def value(text):
@@ -41,6 +45,18 @@ def value(text):
         ("min(x, y, N) + max(x, y)", 2),
         ("N*S + E*I + gamma*beta + lambda", 2.9 * 0.2 + 1.9 * 3.1 + 2.3 * 1.1 + 0.4),
         ("binomial(5, 2) + factorial(3) + Gamma(4)", 22),
+        ("2x y^2", 2.6 * 0.49),
+        ("2 sqrt(N x)/y", 2 * (2.9 * 1.3) ** 0.5 / 0.7),
+        ("x -y", 0.6),
+        ("2e-3 x", 0.0026),
+        ("x (x + y)^2", 1.3 * 4),
+        ("(x + y)(x - y)", 1.2),
+        ("x²y", 1.69 * 0.7),
+        ("||y| - |x||", 0.6),
+        ("|x|+2|y|", 2.7),
+        ("|2|y| - 1|", 0.4),
+        ("|x| y |N|", 1.3 * 0.7 * 2.9),
+        ("relu(-x) + sign(-y) + clip(N, 0, 2) + mod(7, 4) + normal_cdf(0)", 4.5),
     ],
 )
 def test_a_formula_has_its_usual_value(text, expected):
@@ -64,12 +80,22 @@ def test_a_formula_has_its_usual_value(text, expected):
         ("__import__(os)", "not a known function"),
         ("x.real", "cannot stand"),
         ("x # + y", "cannot stand"),
-        ("x if y else N", "Cannot read"),
-        ("2x", "every product with *"),
-        ("x(y + 1)", "write x*(...)"),
+        ("x if y else N", "the word 'if'"),
+        ("tr x", "the word 'tr'"),
+        ("x(y + 1)", "x is not a known function"),
+        ("x/y N", "two readings"),
+        ("1/2 x", "two readings"),
+        ("y/x(1 + x)", "two readings"),
+        ("√2x", "two readings"),
+        ("e^2x", "two readings"),
+        ("1 000", "two readings"),
+        ("|x|y|N|", "two ways"),
+        ("|x", "do not pair up"),
+        ("x[1] + x", "looks like an index"),
+        ("x + * y", "at '* y'"),
         ("sqr(x)", "Did you mean sqrt?"),
         ("sqrt(x, y)", "takes 1"),
-        ("log x", "Cannot read"),
+        ("log x", "Write log(x)"),
         ("(x, y)", "Cannot read"),
         ("", "Cannot read"),
         ("1/0", "no real value"),
@@ -82,6 +108,7 @@ def test_a_refusal_names_its_cause(text, cause):
         parse(text)
     assert cause in str(refusal.value)
     assert len(str(refusal.value)) < 200
+    assert "*(" not in str(refusal.value).replace("**", "")  # tr*(A) would be a false reading
 
 
 SIGNS = {"+": operator.add, "-": operator.sub, "−": operator.sub, "*": operator.mul}
@@ -135,3 +162,94 @@ def test_any_text_is_a_formula_in_its_own_names_or_is_refused(text):
     except InputError:
         return
     assert len(names) <= sum(map(str.isalnum, text)) + text.count("_")
+
+
+def read(holds, *where, **keys):
+    return read_claim("claim", {"holds": holds, "where": list(where), **keys}).statement
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("a, b > 0", ["a > 0", "b > 0"]),
+        ("a > 0, b > 1", ["a > 0", "b > 1"]),
+        ("a, b in (0, 1/2]", ["a > 0", "a ≤ 1/2", "b > 0", "b ≤ 1/2"]),
+        ("a ∈ [1, ∞) and b in (-inf, 2)", ["a ≥ 1", "b < 2"]),
+        ("a <~ b", ["a ≤ b·c_1"]),
+    ],
+)
+def test_lists_and_intervals_are_read_back_as_plain_hypotheses(typed, meant):
+    assert list(summarise(read("a <= b", typed)).assuming) == meant
+
+
+@pytest.mark.parametrize(
+    ("hypothesis", "is_variable"),
+    [
+        ("e > 0", True),
+        ("0 < e < 1", True),
+        ("e in (0, 1)", True),
+        ("e <= n", False),
+        ("1 < n < e", False),
+    ],
+)
+def test_e_is_a_variable_only_where_a_hypothesis_declares_it(hypothesis, is_variable):
+    assert read("n <= e", hypothesis).bound.is_Symbol == is_variable
+
+
+def test_definitions_expand_in_place_in_any_order():
+    statement = read("h(2 a) <= b", let=["b = h(a) + 1", "h(u) = u^2", "a: integer"])
+    assert (str(statement.formula.lhs), str(statement.bound)) == ("4*a**2", "a**2 + 1")
+    assert all(symbol.is_integer for symbol in statement.symbols)
+
+
+def test_a_new_word_is_still_a_name_elsewhere():
+    names = {symbol.name for symbol in read("O*in + sign <= mod - inf", "in > 0").symbols}
+    assert names == {"O", "in", "sign", "mod", "inf"}
+
+
+@pytest.mark.parametrize(
+    ("holds", "keys", "words"),
+    [
+        ("a <= b n", {"integers": ["n"]}, "For all real a and b, and all whole n."),
+        ("a <~ b", {"constants": ["b"]}, "may depend on b alone"),
+        ("a <= b", {"constants": ["b"]}, "constants has no effect on b"),
+        ("a <= C", {"exists": ["C"]}, "For some positive value of C"),
+        ("a = O(n)", {"integers": ["n"]}, "Only near enough to n → ∞"),
+        ("a <= e", {}, "e is the number 2.718"),
+    ],
+)
+def test_the_quantifiers_are_said_back(holds, keys, words):
+    assert words in summarise(read(holds, **keys)).reading
+
+
+@pytest.mark.parametrize(
+    ("holds", "keys", "cause"),
+    [
+        ("a <= b", {"where": ["0 < a, b < 1"]}, "two readings"),
+        ("a <= b", {"where": ["a > 1,000"]}, "compares nothing"),
+        ("a <= b", {"where": ["a > 0 or b > 0"]}, "the word 'or'"),
+        ("a <= b", {"where": ["a in {0, 1}"]}, "is a set"),
+        ("a <= 1", {"let": ["a = b", "b = a"]}, "defined by itself"),
+        ("a <= 1", {"let": ["b = 2"]}, "in no formula"),
+        ("h <= 1", {"let": ["h(u) = u"]}, "takes 1"),
+        ("a <= 1", {"let": ["a: matrix"]}, "not a known type"),
+        (
+            "h(x) <= 1",
+            {
+                "let": [
+                    "f(u) = u + u + u + u + u + u + u + u + u",
+                    "g(u) = " + "f(u) + " * 30 + "1",
+                    "h(u) = " + "g(u) + " * 30 + "1",
+                ]
+            },
+            "parts",
+        ),
+        ("a >= O(b)", {}, "Write one O"),
+        ("a <= 2 O(b)", {}, "a term of the right side"),
+        ("a <= C", {"exists": ["C"], "constants": ["C"]}, "leave it out"),
+        ("a <= b", {"corrected": {"holds": "a <="}}, "In its corrected form"),
+    ],
+)
+def test_what_cannot_be_read_one_way_is_refused(holds, keys, cause):
+    with pytest.raises(InputError, match=cause):
+        read(holds, **keys)

@@ -50,3 +50,12 @@ def test_a_users_claim_is_solved(run, tmp_path):
 def test_what_cannot_be_solved_says_why(run, line, cause):
     status, out, err = run(line)
     assert (status, out, cause in err) == (2, "", True)
+
+
+def test_a_variable_in_an_exponent_is_solved_for_without_writing_out_its_powers():
+    values = {"r": 2, "d": 16, "m": 100, "N_star": 1000, "T2": 1000, "N2": 1000}
+    solution = icl_verify.solve("theorem 1", "P", 1000, **values)
+    at_most, beyond = (
+        icl_verify.evaluate("theorem 1", P=solution.most + x, **values) for x in (0, 1)
+    )
+    assert at_most.value <= 1000 < beyond.value

@@ -25,7 +25,7 @@ from icl_verify.settings import TIME_LIMIT, TOLERANCE, parse_number
     default=TIME_LIMIT,
     show_default=True,
     metavar="SECONDS",
-    help="Stop a search or a proof that takes longer.",
+    help="Stop a claim that takes longer. More time also buys more steps of proof.",
 )
 @with_output
 def check(file: Path, output: Output, **options: Any) -> Status:

@@ -72,6 +72,9 @@ class Output:
                 _show(reports, in_full)
         finally:  # a pipe that closes early must not cost the files
             self._write(reports)
+        if any("internal error" in x.marks for y in reports for x in (y, y.corrected) if x):
+            common.announce("Internal error in a claim. Set ICL_VERIFY_TRACEBACK=1 to see where.")
+            return Status.INTERNAL_ERROR
         verdicts = {report.verdict for report in reports}
         if "fail" in verdicts or self.objects_to(reports):
             return Status.FAIL

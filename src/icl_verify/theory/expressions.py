@@ -3,8 +3,25 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from sympy import Add, Basic, Expr, Function, Lambda, Mul, Tuple
+from sympy import (
+    Add,
+    Basic,
+    Expr,
+    Function,
+    Lambda,
+    Mul,
+    Pow,
+    Rational,
+    Tuple,
+    binomial,
+    exp,
+    factorial,
+    gamma,
+)
 from sympy.core.symbol import Str
+from sympy.logic.boolalg import Boolean
+
+_LARGEST_EXACT = 1000
 
 
 class NamedFunction(Function):
@@ -62,3 +79,21 @@ def additive_terms(expression: Expr) -> dict[str, Expr]:
         terms = expression.as_ordered_terms()
         return {f"term {number}": term for number, term in enumerate(terms, 1)}
     return {"whole": expression}
+
+
+def at_a_point(expression: Basic, point: Mapping[Any, Expr]) -> Any:
+    """With exact values put in. A large power is taken in floats, so it is never written out."""
+    if expression in point or not expression.args:
+        return point.get(expression, expression)
+    if not expression.is_Function and not isinstance(expression, Add | Mul | Pow | Boolean):
+        return expression.xreplace(point)
+    arguments = [at_a_point(argument, point) for argument in expression.args]
+    grows = expression.is_Pow or isinstance(expression, exp | factorial | binomial | gamma)
+    numbers = (
+        (x for part in arguments[expression.is_Pow :] for x in part.atoms(Rational))
+        if grows
+        else ()
+    )
+    if any(max(abs(number.p), number.q) > _LARGEST_EXACT for number in numbers):
+        arguments = [argument.evalf(60) for argument in arguments]
+    return expression if tuple(arguments) == expression.args else expression.func(*arguments)

@@ -11,7 +11,8 @@ from sympy.logic.boolalg import Boolean
 from icl_verify.errors import InputError
 from icl_verify.notebook import VIEWS
 from icl_verify.theory.claims import Claim, InWords
-from icl_verify.theory.expressions import additive_terms, unfold
+from icl_verify.theory.conditions import Clause
+from icl_verify.theory.expressions import additive_terms, at_a_point, unfold
 
 MAIN = "the claim"  # the name of a statement's first conclusion
 LIMITS = dict.fromkeys(("0", "zero"), S.Zero) | dict.fromkeys(("inf", "infinity", "∞"), S.Infinity)
@@ -104,12 +105,19 @@ class Statement:
     given        hypotheses in words
     where        what some symbols stand for
     constants    symbols that the statement leaves free; they count as 1 unless given
+    exists       positive absolute constants: it claims that some values of them will do
     up_to_logs   symbols whose logarithms, to any power, a soft-O claim leaves out
-    limits       where each variable of an order-of-magnitude claim is headed
+    limits       where each variable is headed. A formula is claimed only near those limits.
     rests_on     the statements that its proof uses
     proof        that proof, step by step
     corrected    a repaired form, whose notes say whether it serves the results that use this one
     notes        how the printed text was read
+
+    A claim file also fills in these:
+
+    is_asymptotic  it was written with O(.), and so speaks of some limit even if `limits` has none
+    domains        where each claim and hypothesis was defined as typed, before SymPy cancelled
+    measured_in    the table that has its values
     """
 
     label: str
@@ -123,12 +131,16 @@ class Statement:
     given: Sequence[str] = ()
     where: Mapping[Symbol, Expr] = field(default_factory=dict)
     constants: Sequence[Symbol] = ()
+    exists: Sequence[Symbol] = ()
     up_to_logs: Sequence[Symbol] = ()
     limits: Mapping[Symbol, Expr] = field(default_factory=dict)
     rests_on: Sequence["Statement"] = ()
     proof: Proof | None = None
     corrected: "Statement | None" = None
     notes: Sequence[str] = ()
+    is_asymptotic: bool = False
+    domains: Mapping[Claim | Boolean, Sequence[Clause]] = field(default_factory=dict)
+    measured_in: str = ""
 
     def __post_init__(self) -> None:
         """A plain Python number is welcome wherever a formula is."""
@@ -230,6 +242,6 @@ def _symbolic(value: Any) -> Any:
 
 def _is_false(hypothesis: Boolean, point: Mapping[Symbol, Expr]) -> bool:
     try:
-        return bool(unfold(hypothesis).xreplace(point) == False)  # noqa: E712 - SymPy's false
+        return bool(at_a_point(unfold(hypothesis), point) == False)  # noqa: E712 - SymPy's false
     except TypeError:  # a side is complex or undefined there
         return True

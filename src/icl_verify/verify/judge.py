@@ -41,6 +41,7 @@ from icl_verify.verify.sources.experiments import Swept
 class Judgement(NamedTuple):
     findings: tuple[Finding, ...]
     notes: tuple[Caveat | Method | Table, ...]
+    measured: set[Expr]
 
 
 @dataclass
@@ -77,6 +78,7 @@ def judge(statement: Statement, evidence: Evidence, setup: Setup) -> Judgement:
     return Judgement(
         settle([test for test in outcomes if isinstance(test, Finding | Trial)]),
         tuple(dict.fromkeys(note for note in outcomes if not isinstance(note, Finding | Trial))),
+        coverage.quantities,
     )
 
 
@@ -151,9 +153,9 @@ def _tests(statement: Statement, claim: Claim, source: Source, setup: Setup) -> 
     from icl_verify.verify.exact.formulas import Formula, formula_finding
 
     if isinstance(source, Formula):
-        return [formula_finding(statement, claim, source, setup)]
+        return [formula_finding(statement, claim, setup)]
     assert isinstance(source, Exact)
-    return exact_findings(statement, claim, source, setup.seed)
+    return exact_findings(statement, claim, source, setup)
 
 
 def _excusing(outcome: Outcome, reason: str) -> Outcome:

@@ -149,7 +149,9 @@ class Referee:
     def _report(self, statement: Statement) -> Report:
         start, setup = time.perf_counter(), self._setup(statement)
         is_definition = statement.kind == "definition"
-        findings, notes = ((), ()) if is_definition else self._judgement(statement, setup)
+        findings, notes, measured = (
+            ((), (), ()) if is_definition else self._judgement(statement, setup)
+        )
         verdict, basis = (None, None) if is_definition else decide(findings)
         unmet = unmet_hypotheses(findings)
         caveats = [
@@ -168,6 +170,7 @@ class Referee:
         marks = [caveat.mark for caveat in caveats if caveat.mark not in (None, Mark.CONDITIONAL)]
         if verdict is Verdict.PASS and statement.kind != "assumption" and is_loose(findings):
             marks.append(Mark.LOOSE)
+        marks += [Mark.INTERNAL_ERROR for found in findings if Mark.INTERNAL_ERROR in found.marks]
         rests_on = tuple(map(self._support, statement.rests_on))
         corrected = self._judged(statement.corrected) if statement.corrected else None
         return Report(
@@ -178,7 +181,7 @@ class Referee:
             conditional=verdict is Verdict.PASS and bool(unmet or provisos(findings)),
             marks=tuple(dict.fromkeys(filter(None, marks))),
             headline=headline(statement, findings),
-            summary=summarise(statement),
+            summary=summarise(statement, measured),
             findings=findings,
             caveats=tuple(dict.fromkeys([*caveats, *self._inherited(statement)])),
             methods=tuple(note for note in notes if isinstance(note, Method)),
@@ -196,7 +199,9 @@ class Referee:
         if statement.proof:
             from icl_verify.verify.exact.chain import check_proof
 
-            evidence = itertools.chain(evidence, check_proof(statement, self._judged))
+            evidence = itertools.chain(
+                evidence, check_proof(statement, self._judged, setup.time_limit)
+            )
         return judge(statement, evidence, setup)
 
     def _provenance(self, statement: Statement, setup: Setup, seconds: float) -> Provenance:

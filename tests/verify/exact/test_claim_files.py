@@ -2,15 +2,11 @@
 
 import json
 import math
-import os
-import time
 from pathlib import Path
 
 import pytest
 
 import icl_verify
-from icl_verify.verify.exact import formulas
-from icl_verify.verify.exact.prove.isolation import isolated
 
 SAVED = Path(__file__).parents[2] / "saved"
 
@@ -62,7 +58,7 @@ def test_a_false_order_is_refuted_by_a_family(judged, holds):
 
 
 def test_a_search_that_finds_nothing_is_not_called_a_proof(judged):
-    report = judged("sin(x) <= x", "x >= 0")
+    report = judged("Gamma(x + y)^2 <= Gamma(2x) Gamma(2y)", "x, y > 0")
     assert (report.verdict, report.basis) == ("pass", "measured")
 
 
@@ -73,6 +69,10 @@ def test_a_search_that_finds_nothing_is_not_called_a_proof(judged):
         ("n^2 <~ n", ["n > 5", "n < 3"], {}, "nothing satisfies"),
         ("n <= 7", ["0 < n < 1"], {"integers": ["n"]}, "nothing satisfies"),
         ("x <= 0", ["exp(x) < 0"], {}, "satisfies the hypotheses"),
+        ("1/n <= 0", ["1 <= n <= 9"], {"limits": {"n": "infinity"}}, "away from its limits"),
+        ("tan(x) cos(x) == sin(x)", ["0 <= x <= 2"], {}, "undefined at x = 1.57"),
+        ("n = O(n^2)", ["n > 0"], {}, "name it, as in limits"),
+        ("d <~ n", ["d, n >= 1"], {"limits": {"n": "infinity"}}, "for each fixed d"),
         ("x/x <= 1", [], {}, "undefined at x = 0"),
         ("sqrt(x)^2 <= abs(x)", [], {}, "undefined"),
     ],
@@ -80,28 +80,6 @@ def test_a_search_that_finds_nothing_is_not_called_a_proof(judged):
 def test_an_empty_or_undefined_claim_is_no_pass(judged, holds, where, keys, reason):
     report = judged(holds, *where, **keys)
     assert (report.verdict, reason in report.headline) == ("inconclusive", True)
-
-
-def test_a_call_that_hangs_inside_c_code_is_stopped():
-    before = isolated(30, os.getpid)
-    assert isolated(0.2, time.sleep, 3600) is None
-    assert isolated(0.2, pow, 9, 9**12) is None
-    assert isolated(30, os.getpid) not in (None, before)
-
-
-@pytest.mark.parametrize(("hangs_from", "verdict"), [(0, "inconclusive"), (1, "pass")])
-def test_a_claim_whose_solver_hangs_is_inconclusive_or_measured(
-    judged, monkeypatch, hangs_from, verdict
-):
-    def hanging(seconds, function, *arguments):
-        if arguments[-1] >= hangs_from:  # the search comes first, and then the proof
-            return isolated(0.1, time.sleep, 3600)
-        return isolated(seconds, function, *arguments)
-
-    monkeypatch.setattr(formulas, "isolated", hanging)
-    report = judged("a*b <= (a^2 + b^2)/2")
-    assert (report.verdict, report.basis) == (verdict, "measured")
-    assert "--time-limit" in report.findings[0].detail
 
 
 def test_the_time_limit_stops_a_real_solver(run, claim_file):
@@ -125,7 +103,7 @@ def test_the_time_limit_stops_a_real_solver(run, claim_file):
         ('[[claim]]\nholds = "x != 1"', "in where alone"),
         ('[[claim]]\nholds = "x <= 9**9**9**9"', "too large"),
         ("[[claim]]\nholds = \"x <= __import__('os')\"", "cannot stand"),
-        ('[[claim]]\nholds = "x <= y"\nwhere = ["x <~ y"]', "cannot hide a constant"),
+        ('[[claim]]\nholds = "x <= y"\nwhere = ["x <~ y"]\ndata = "a"', "cannot hide a constant"),
         ('[[claim]]\nholds = "x <= y"\nintegers = ["n"]', "in no formula"),
         ('[[claim]]\nholds = "x <= y"\nprobability = "1/2"', "about measurements"),
         ('[[claim]]\nholds = "x <= y"\ndata = "absent.csv"', "Cannot read"),
@@ -154,3 +132,88 @@ def test_a_claims_file_in_format_1_keeps_its_verdicts(run):
     status, out, _ = run("check --json", SAVED / "claims-1.toml")
     assert status == 1
     assert [each["verdict"] for each in json.loads(out)] == ["pass", "fail", "pass", "pass"]
+
+
+FAR, NEAR_0, WHOLE = {"limits": {"n": "infinity"}}, {"limits": {"x": 0}}, {"integers": ["n"]}
+
+
+@pytest.mark.parametrize(
+    ("holds", "spoilt", "where", "keys"),
+    [
+        # A hypothesis keeps its domain, and a variable power may have a base of 0.
+        ("p <= 1", "p < 1", ["0 <= p <= 1", "n >= 1", "(1-p)^n <= 1/2"], WHOLE),
+        ("x >= 0", "x > 0", ["sqrt(x)^2 <= 4"], {}),
+        ("x <= 1", "x >= 0", ["x^n <= 1", "n == 2"], {}),
+        ("log(n) >= 1", "log(n) > 1", ["e <= n"], {}),
+        ("-p log(p) - (1-p) log(1-p) >= 0", "-p log(p) - (1-p) log(1-p) > 0", ["p in [0, 1]"], {}),
+        # Equations
+        (
+            "log(K)/h + h T/8 <= sqrt(T log(K)/2)",
+            "log(K)/h + h T/8 <= 0.7 sqrt(T log(K))",
+            ["h == sqrt(8*log(K)/T)", "K, T > 1"],
+            {},
+        ),
+        ("a + b <= 1.42", "a + b <= 1.41", ["a^2 + b^2 == 1"], {}),
+        ("t <= 15", "t <= 14", ["1.05^t == 2"], {}),
+        ("x <= 0.6", "x <= 0.56", ["x exp(x) == 1", "0 < x < 1"], {}),
+        # Beyond floats
+        ("factorial(n) >= (n/e)^n", "factorial(n) <= 100^n", ["n >= 1"], WHOLE),
+        ("erf(b) >= erf(a)", "erf(b) <= erf(a)", ["7 <= a < b"], {}),
+        ("floor(erf(20)) == 0", "floor(erf(20)) == 1", [], {}),
+        ("floor(log10(10^150 - 1)) == 149", "floor(log10(10^150 - 1)) == 150", [], {}),
+        ("log(log(log(x))) <= x", "log(log(log(x))) <= 9", ["x >= 16"], {}),
+        # Ties and poles
+        ("log(x) <= x/e", "log(x) < x/e", ["x > 0"], {}),
+        ("(x^2 - 2)^2 >= 0", "(x^2 - 2)^2 > 0", [], {}),
+        ("tan(x) >= x", "tan(x) <= 1e6", ["0 <= x < pi/2"], {}),
+        ("||a| - |b|| <= |a - b|", "||a| - |b|| < |a - b|", [], {}),
+        # Limits, orders, and constants that exist
+        ("x^2 <~ x", "x <~ x^2", ["x > 0"], NEAR_0),
+        ("exp(x) = 1 + x + O(x^2)", "exp(x) = 1 + x + O(x^3)", [], NEAR_0),
+        ("log(n)^9 <= n", "n <= log(n)^9", [], FAR),
+        ("n = O(n log(n))", "n <~ n log(n)", ["n >= 1"], WHOLE),
+        ("n^2 = Omega(n)", "n^2 = Theta(n)", [], WHOLE),
+        ("n^d <~ 2^n", "n^d <~ n", ["d, n >= 1"], {"constants": ["d"]}),
+        ("d/n <~ sqrt(d/n)", "sqrt(d/n) <~ d/n", ["d, n >= 1", "d <~ n"], {}),
+        ("log(1 + n) <= C sqrt(n)", "log(log(n)) <= C", ["n >= 3"], {"exists": ["C"]}),
+        ("x^2 <= C (1 + x^4)", "x^4 <= C (1 + x^2)", [], {"exists": ["C"]}),
+        ("d/n <= 1/3", "1/d <= 1/3", ["d >= 1", "n >= C d"], {"exists": ["C"]}),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_claim_is_proved_and_its_spoilt_twin_refuted(judged, holds, spoilt, where, keys):
+    true, false = (judged(text, *where, **keys) for text in (holds, spoilt))
+    assert (true.verdict, true.basis) == ("pass", "proved"), true.headline
+    assert (false.verdict, false.basis) == ("fail", "counterexample"), false.headline
+
+
+def test_a_root_in_a_witness_is_bracketed(judged):
+    (finding,) = judged("a + b <= 1.41", "a^2 + b^2 == 1").findings
+    a, b = finding.evidence.witness.values()
+    assert (a * a + b * b, a + b > 1.41) == (pytest.approx(1, abs=1e-5), True)
+    assert any(text.startswith("the root between") for text in finding.evidence.exact.values())
+
+
+def test_a_chain_fails_by_the_name_of_its_link(judged):
+    assert "fails in x·(1 - x) ≤ 1/5" in judged("0 <= x (1 - x) <= 1/5", "0 <= x <= 1").headline
+
+
+def test_a_proof_lists_its_steps_in_every_format(run, claim_file, tmp_path):
+    path = claim_file("exp(x) >= 1 + x + x^2/2", "x >= 0")
+    shown = run("check --html", tmp_path / "a.html", path).out
+    (tmp_path / "a.json").write_text(run("check --json", path).out)
+    (steps,) = (found.evidence.steps for found in icl_verify.load(tmp_path / "a.json")[0].findings)
+    assert "grows with x from 0" in steps[0]
+    for text in (" ".join(shown.split()), (tmp_path / "a.html").read_text("utf-8")):
+        assert ("At x = 0" in text, "For all real x" in text) == (True, True)
+
+
+def test_a_corrected_form_is_judged_with_the_keys_that_differ(judged):
+    report = judged("x^2 <= x", "x >= 0", corrected={"where": ["x in [0, 1]"], "notes": ["Small."]})
+    assert (report.verdict, report.corrected.verdict) == ("fail", "pass")
+    assert report.corrected.summary.notes == ("Small.",)
+
+
+def test_a_claim_keeps_its_domain_when_it_is_judged_from_python(claim_file):
+    (statement,) = icl_verify.claims(claim_file("x/x == 1"))
+    assert icl_verify.judge(statement).verdict == "inconclusive"

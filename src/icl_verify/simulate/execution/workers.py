@@ -2,9 +2,6 @@
 
 import multiprocessing
 import os
-import signal
-import threading
-import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, as_completed
 from contextlib import contextmanager
@@ -12,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from icl_verify.errors import InputError
+from icl_verify.processes import follow
 
 _Result = TypeVar("_Result")
 _Finished = Generator[tuple[int, _Result]]
@@ -55,7 +53,7 @@ class Local:
             pool = get_reusable_executor(
                 self.count,
                 timeout=_IDLE_SECONDS,
-                initializer=_follow,
+                initializer=follow,
                 initargs=(os.getpid(),),
                 env={"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"},  # or it takes a large model for a leak
             )
@@ -74,19 +72,6 @@ class Local:
                 # After an error or Ctrl-C, the pool itself would wait for every job.
                 if left:
                     pool.shutdown(kill_workers=True)
-
-
-def _follow(parent: int) -> None:
-    """Leaves Ctrl-C and stdout to the parent, and ends with it even if it is killed."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
-
-    os.dup2(2, 1)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()
 
 
 @dataclass(frozen=True)

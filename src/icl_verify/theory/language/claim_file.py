@@ -1,38 +1,30 @@
 """Reads a user's claims from TOML into statements."""
 
-import itertools
-import re
 import tomllib
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from sympy import Expr, Rel, S, Symbol
-from sympy.logic.boolalg import Boolean
-
 from icl_verify.errors import InputError, unknown_name
 from icl_verify.files import printable, read_text
-from icl_verify.theory.claims import BY_RELATION, Claim
-from icl_verify.theory.language.parsing import Parser, split_relations
-from icl_verify.theory.letters import spelled
+from icl_verify.theory.language.statements import StatementReader
 from icl_verify.theory.statement import LIMITS, Statement
 
 FORMAT = 1
 
-_TEXTS = ("name", "holds", "data", "unit", "probability", "decimal")
-_LISTS = ("where", "integers", "constants")
-_KEYS = (*_TEXTS, *_LISTS, "limits", "tolerance")
-_NUMBERS = {"e": S.Exp1, "pi": S.Pi}
+_TEXTS = ("name", "holds", "data", "unit", "probability", "decimal", "source")
+_LISTS = ("let", "where", "integers", "constants", "exists", "notes")
+_KEYS = (*_TEXTS, *_LISTS, "limits", "tolerance", "corrected")
 _EXAMPLE = 'Write a line [[claim]], and under it: holds = "a*b <= (a^2 + b^2)/2"'
 
 
 @dataclass(frozen=True, kw_only=True)
 class Written:
-    """One [[claim]]. `needs` are the conditions under which its formula is defined."""
+    """One [[claim]]."""
 
     statement: Statement
-    needs: Sequence[Boolean]
+    corrected: "Written | None"
     uses_eulers_number: bool
     data: Path | None
     unit: str | None
@@ -61,7 +53,9 @@ def read_claims(path: Path) -> list[Written]:
     for number, entry in enumerate(entries, 1):
         name = " ".join(printable(str(entry.get("name", ""))).split()) or f"claim {number}"
         try:
-            if name in claims:
+            if name in claims or name in (
+                f"{x} (corrected)" for x in claims if claims[x].corrected
+            ):
                 raise InputError("An earlier claim has this name. Give each its own.")
             claims[name] = read_claim(name, entry, path.parent)
         except InputError as error:
@@ -69,41 +63,37 @@ def read_claims(path: Path) -> list[Written]:
     return list(claims.values())
 
 
-def read_claim(name: str, entry: Mapping[str, Any], folder: Path = Path()) -> Written:
-    entry = _checked(entry)
-    hypotheses = [part.strip() for text in entry["where"] for part in re.split(r"\band\b", text)]
-    variables = _Variables(entry, hypotheses)
-    parser = Parser(variables.meaning)
-    claim, *also = _claims(entry["holds"], parser)
-    needs = list(parser.needs)
-    probability = parser.parse(entry["probability"]) if "probability" in entry else None
-    if probability is not None and probability.is_number and not 0 < probability < 1:
-        raise InputError(f"A probability must lie between 0 and 1, but got {entry['probability']}.")
-    assuming = [hypothesis for text in hypotheses for hypothesis in _hypotheses(text, parser)]
-    statement = Statement(
-        label=name,
-        title=name,
-        claim=claim,
-        also={f"part {number}": part for number, part in enumerate(also, 2)},
-        probability=probability,
-        assuming={
-            f"hypothesis {number}": hypothesis for number, hypothesis in enumerate(assuming, 1)
-        },
-        constants=[variables.used(constant, "constants") for constant in entry["constants"]],
-        limits={
-            variables.used(variable, "limits"): end for variable, end in entry["limits"].items()
-        },
-        given=[f"{variables.used(integer, 'integers')} is whole" for integer in entry["integers"]],
-    )
+def read_claim(
+    name: str, given: Mapping[str, Any], folder: Path = Path(), *, is_inherited: bool = False
+) -> Written:
+    own = {key: value for key, value in given.items() if key != "corrected"}
+    entry = _checked(own)
+    reader = StatementReader(entry, is_inherited=is_inherited)
+    statement, corrected = reader.statement(name), None
+    if "corrected" in given:
+        corrected = _corrected(name, own, given["corrected"], folder)
+        statement = replace(statement, corrected=corrected.statement)
     return Written(
         statement=statement,
-        needs=needs,
-        uses_eulers_number="e" in variables.read_as_numbers,
+        corrected=corrected,
+        uses_eulers_number="e" in reader.names.read_as_numbers,
         data=folder / Path(entry["data"]).expanduser() if "data" in entry else None,
         unit=entry.get("unit"),
         decimal=entry.get("decimal"),
         tolerance=entry.get("tolerance"),
     )
+
+
+def _corrected(name: str, printed: Mapping[str, Any], changes: Any, folder: Path) -> Written:
+    if not (isinstance(changes, dict) and changes) or {"name", "corrected"} & changes.keys():
+        raise InputError(
+            "Under a line [claim.corrected], give the keys that differ, such as holds or where."
+        )
+    kept = {key: value for key, value in printed.items() if key not in ("source", "notes")}
+    try:
+        return read_claim(f"{name} (corrected)", kept | changes, folder, is_inherited=True)
+    except InputError as error:
+        raise InputError(f"In its corrected form: {error}") from None
 
 
 def _checked(given: Mapping[str, Any]) -> dict[str, Any]:
@@ -128,78 +118,13 @@ def _checked(given: Mapping[str, Any]) -> dict[str, Any]:
         elif not isinstance(value, str):
             raise InputError(f'{key} must be text in quotes: {key} = "..."')
         entry[key] = value
+    entry["notes"] = [printable(note) for note in entry["notes"]]
+    entry["source"] = printable(entry.get("source", ""))
+    if entry["exists"] and "data" in entry:
+        raise InputError("With data, hide the constant by writing <~ or >~, and remove exists.")
     if "holds" not in entry:
         raise InputError('It claims nothing. Add a line such as: holds = "error <~ 1/sqrt(n)"')
     for key in ("unit", "probability", "tolerance", "decimal"):
         if key in entry and "data" not in entry:
             raise InputError(f'{key} is about measurements. Add a line: data = "runs.csv"')
     return entry
-
-
-class _Variables:
-    """One symbol to a name. A Greek letter and its spelling are one name."""
-
-    def __init__(self, entry: Mapping[str, Any], hypotheses: Sequence[str]) -> None:
-        self._symbols: dict[str, Symbol] = {}
-        self.read_as_numbers: set[str] = set()
-        self._whole = {spelled(integer) for integer in entry["integers"]}
-        # e and pi are numbers, unless the claim treats them as variables.
-        chains = (split_relations(text)[0] for text in hypotheses)
-        alone = [sides[1] if len(sides) > 2 else sides[0] for sides in chains]
-        named = (*alone, *entry["integers"], *entry["constants"], *entry["limits"])
-        self._numbers = {
-            name: value
-            for name, value in _NUMBERS.items()
-            if name not in {spelled(variable.strip()) for variable in named}
-        }
-        self._signs: dict[str, dict[str, bool]] = {}
-        plain = Parser(lambda name: Symbol(spelled(name), real=True))
-        for hypothesis in (
-            hypothesis for text in hypotheses for hypothesis in _hypotheses(text, plain)
-        ):
-            if (
-                hypothesis.rel_op not in ("==", "!=")
-                and hypothesis.gts.is_Symbol
-                and hypothesis.lts.is_number
-            ):
-                is_strict = hypothesis.rel_op in ("<", ">")
-                if hypothesis.lts > 0 or (hypothesis.lts == 0 and is_strict):
-                    self._signs[hypothesis.gts.name] = {"positive": True}
-                elif hypothesis.lts == 0:
-                    self._signs.setdefault(hypothesis.gts.name, {"nonnegative": True})
-
-    def meaning(self, name: str) -> Expr:
-        key = spelled(name)
-        if key in self._numbers:
-            self.read_as_numbers.add(key)
-            return self._numbers[key]
-        domain = {"integer" if key in self._whole else "real": True, **self._signs.get(key, {})}
-        return self._symbols.setdefault(key, Symbol(name, **domain))
-
-    def used(self, name: str, key: str) -> Symbol:
-        if spelled(name) not in self._symbols:
-            raise InputError(f"{key} names {name!r}, which is in no formula. Check its spelling.")
-        return self._symbols[spelled(name)]
-
-
-def _chain(text: str, parser: Parser, example: str) -> list[tuple[Expr, str, Expr]]:
-    texts, relations = split_relations(text)
-    sides = [parser.parse(side) for side in texts]
-    if not relations:
-        raise InputError(f"{text[:60]!r} compares nothing. Write it as in: {example}")
-    pairs = itertools.pairwise(sides)
-    return [(lhs, relation, rhs) for (lhs, rhs), relation in zip(pairs, relations, strict=True)]
-
-
-def _claims(text: str, parser: Parser) -> list[Claim]:
-    links = _chain(text, parser, "error <~ 1/sqrt(n)")
-    if any(relation not in BY_RELATION for _, relation, _ in links):
-        raise InputError(f"A claim takes one of {' '.join(BY_RELATION)}. Use != in where alone.")
-    return [BY_RELATION[relation](lhs, rhs) for lhs, relation, rhs in links]
-
-
-def _hypotheses(text: str, parser: Parser) -> list[Boolean]:
-    links = _chain(text, parser, "n >= 1")
-    if any("~" in relation for _, relation, _ in links):
-        raise InputError("A hypothesis cannot hide a constant. Use <, <=, ==, !=, >= or >.")
-    return [Rel(lhs, rhs, relation, evaluate=False) for lhs, relation, rhs in links]

@@ -1,254 +1,218 @@
-"""Reads a formula that a user typed. Nothing in it is ever run.
+"""Reads text into a tree, by grammar.lark. Nothing in it is ever run.
 
-Every name and number is first swapped for a placeholder. So Python's parser sees no keyword, string
-or comment, and its tree is walked from an allow-list.
+What has two readings is refused, at its place.
 """
 
-import ast
-import difflib
-import math
-import re
-import unicodedata
-from collections.abc import Callable
-from fractions import Fraction
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
-import sympy
-from sympy import Expr, Ge, Gt, Ne, Rational, S
-from sympy.logic.boolalg import Boolean
+from lark import Token, UnexpectedToken
+from lark.visitors import Transformer_NonRecursive, v_args
 
 from icl_verify.errors import InputError
+from icl_verify.theory.language import tree
+from icl_verify.theory.language.tokens import grammar, normalised, tokens_of
+from icl_verify.theory.language.tree import Comparison, Node
 
-LONGEST = 2000  # characters
-MOST_TOKENS = 500
-DEEPEST = 30
-LARGEST_NUMBER = 1e300
-LARGEST_POWER = 1000
-_MOST_BITS = 100_000  # of a number that SymPy would write out
-
-# Each function, with the least and the most arguments that it takes.
-_FUNCTIONS: dict[str, tuple[Callable[..., Expr], int, int]] = {
-    name: (getattr(sympy, name), 1, 1)
-    for name in "exp floor ceiling sin cos tan atan sinh cosh tanh erf erfc factorial".split()  # noqa: SIM905
-} | {
-    "sqrt": (sympy.sqrt, 1, 1),
-    "log": (sympy.log, 1, 2),
-    "ln": (sympy.log, 1, 1),
-    "log2": (lambda x: sympy.log(x, 2), 1, 1),
-    "log10": (lambda x: sympy.log(x, 10), 1, 1),
-    "abs": (sympy.Abs, 1, 1),
-    "ceil": (sympy.ceiling, 1, 1),
-    "arctan": (sympy.atan, 1, 1),
-    "min": (sympy.Min, 2, 10),
-    "max": (sympy.Max, 2, 10),
-    "Gamma": (sympy.gamma, 1, 1),
-    "binomial": (sympy.binomial, 2, 2),
-}
-_RELATIONS = (
-    {relation: relation for relation in ("<=", ">=", "==", "!=", "<~", ">~", "<", ">", "~")}
-    | dict.fromkeys("≤⩽≦", "<=")
+_IN_ASCII = (
+    dict.fromkeys("≤⩽≦", "<=")
     | dict.fromkeys("≥⩾≧", ">=")
     | {"=": "==", "≠": "!=", "≲": "<~", "≳": ">~", "≍": "~", "∼": "~"}
 )
-_SIGNS = (
-    {operator: operator for operator in ("**", *"+-*/(),")}
-    | dict.fromkeys("·⋅×∙", "*")
-    | dict.fromkeys("−–", "-")
-    | {"^": "**", "÷": "/", "√": "~", "[": "(", "]": ")", "{": "(", "}": ")"}
-)
-_SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"
-_RELATION = re.compile(f"({'|'.join(sorted(_RELATIONS, key=len, reverse=True))})")
-_TOKEN = re.compile(
-    r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)|(?P<name>[^\W\d]\w*)|\*\*|\S"
-)
+# Each is a fine name, but beside another it is prose or an operator, and no factor.
+_WORDS = """
+    and or not if else iff then when where while unless for forall all any every each some exists
+    is are be in on of at as to by with over given such that let implies otherwise even odd whole
+    real integer positive large small mod div times plus minus choose tr trace det rank diag norm
+    sum prod mean sup inf lim argmin argmax Var Cov Pr lg sgn sigmoid softmax cot sec csc arcsin
+    arccos
+"""
+
+IsVariable = Callable[[str], bool]
 
 
-def split_relations(text: str) -> tuple[list[str], list[str]]:
-    """The sides of "a <= b < c", and the relations between them in ASCII."""
-    if len(text) > LONGEST:
+def formula(text: str, is_variable: IsVariable) -> Node:
+    node: Node = _parsed(text, "formula", is_variable)
+    return node
+
+
+def comparisons(text: str, is_variable: IsVariable) -> list[Comparison]:
+    """Each link of a chain, each end of an interval and each member of a list, on its own."""
+    found: list[Comparison] = _parsed(text, "conditions", is_variable)
+    return found
+
+
+def declaration(text: str, is_variable: IsVariable) -> tree.Definition | tree.Typed:
+    found: tree.Definition | tree.Typed = _parsed(text, "declaration", is_variable)
+    return found
+
+
+def _parsed(text: str, start: str, is_variable: IsVariable) -> Any:
+    text = normalised(text)
+    parser = grammar().parse_interactive(start=start)
+    try:
+        for token in tokens_of(text, is_variable):
+            parser.feed_token(token)
+        return _Builder(text).transform(parser.feed_eof())
+    except UnexpectedToken as error:
+        at = error.token
+        place = "its end" if at.type == "$END" else repr(_cut(text[at.start_pos :], 20))
         raise InputError(
-            f"The formula has {len(text):,} characters, and the limit is {LONGEST:,}. Shorten it."
-        )
-    parts = _RELATION.split(text)
-    return parts[::2], [_RELATIONS[relation] for relation in parts[1::2]]
+            f"Cannot read {_cut(text, 60)!r} at {place}. Check its brackets and signs."
+        ) from None
 
 
-class Parser:
-    """`meaning` gives a name's symbol. `needs` gathers what makes the parsed formulas defined.
+def _cut(text: str, length: int) -> str:
+    return text.strip() if len(text) <= length else f"{text[: length - 3]}..."
 
-    SymPy cancels as it builds, so x/x would otherwise forget that x must not be 0.
-    """
 
-    def __init__(self, meaning: Callable[[str], Expr]) -> None:
-        self.needs: list[Boolean] = []
-        self._meaning = meaning
-        self._words: list[str] = []
+@dataclass(frozen=True)
+class _Piece:
+    """A node, with its place in the text and the form in which it was typed."""
 
-    def parse(self, text: str) -> Expr:
-        if split_relations(text)[1]:
-            raise InputError(f"Expected a formula with no comparison in it, but got {text!r}.")
-        source = self._with_placeholders(text)
-        try:
-            tree = ast.parse(source, mode="eval")
-        except (SyntaxError, RecursionError, MemoryError):
-            raise _unreadable(text) from None
-        try:
-            return self._build(tree.body, 0)
-        except _NotAFormulaError:
-            raise _unreadable(text) from None
+    node: Node
+    start: int
+    end: int
+    form: str = ""
 
-    def _with_placeholders(self, text: str) -> str:
-        text = re.sub(
-            f"[{_SUPERSCRIPTS}]+", lambda up: f"^({unicodedata.normalize('NFKC', up[0])})", text
-        )
-        text = re.sub(r"\|([^|]+)\|", r" abs(\1)", unicodedata.normalize("NFKC", text))
-        tokens, depth = [], 0
-        for token in _TOKEN.finditer(text):
-            if token.lastgroup:
-                self._words.append(token[0])
-                tokens.append(f"{token.lastgroup}{len(self._words) - 1}")
+
+def _piece(node: Node, *parts: Token | _Piece, form: str = "") -> _Piece:
+    first, last = parts[0], parts[-1]
+    start = first.start if isinstance(first, _Piece) else first.start_pos
+    end = last.end if isinstance(last, _Piece) else last.end_pos
+    return _Piece(node, start or 0, end or 0, form)
+
+
+@v_args(inline=True)
+class _Builder(Transformer_NonRecursive[Token, Any]):
+    def __init__(self, text: str) -> None:
+        super().__init__(visit_tokens=False)
+        self._text = text
+
+    def _call_userfunc(self, tree: Any, new_children: Any = None) -> Any:
+        """Lark would wrap our errors in one of its own."""
+        return getattr(self, tree.data)(*new_children)
+
+    def _refusal(self, first: _Piece, last: _Piece, fault: str) -> InputError:
+        return InputError(f"{_cut(self._text[first.start : last.end], 50)!r} {fault}")
+
+    def formula(self, piece: _Piece) -> Node:
+        return piece.node
+
+    def number(self, token: Token) -> _Piece:
+        return _piece(tree.Number(str(token)), token, form="number")
+
+    def name(self, token: Token) -> _Piece:
+        return _piece(tree.Name(str(token)), token, form="name")
+
+    def call(self, name: Token, *rest: Any) -> _Piece:
+        arguments = tuple(piece.node for piece in rest[1:-1])
+        return _piece(tree.Call(str(name), arguments), name, *rest)
+
+    def group(self, *parts: Any) -> _Piece:
+        return _piece(parts[1].node, *parts)
+
+    def bars(self, *parts: Any) -> _Piece:
+        return _piece(tree.Call("|", (parts[1].node,)), *parts)
+
+    def root(self, sign: Token, inside: _Piece) -> _Piece:
+        form = "open root" if inside.form else ""
+        return _piece(tree.Call("√", (inside.node,)), sign, inside, form=form)
+
+    def power(self, base: _Piece, exponent: _Piece) -> _Piece:
+        form = "open power" if exponent.form else ""
+        return _piece(tree.Power(base.node, exponent.node), base, exponent, form=form)
+
+    def signed(self, sign: Token, inside: _Piece) -> _Piece:
+        node = tree.Sum(((1 if sign.type == "PLUS" else -1, inside.node),))
+        return _piece(node, sign, inside, form=inside.form and f"signed {inside.form}")
+
+    def spaced(self, *factors: _Piece) -> _Piece:
+        for left, right in pairwise(factors):
+            is_glued = left.end == right.start
+            starts_with_a_digit = self._text[right.start] in ".0123456789"
+            words = [x.node.word for x in (left, right) if isinstance(x.node, tree.Name) and x.form]
+            if word := next((word for word in words if word in _WORDS.split()), None):
+                raise self._refusal(left, right, f"has the word {word!r}, which no formula knows.")
+            if (
+                (starts_with_a_digit and (is_glued or (left.form == right.form == "number")))
+                or left.form == "open root"
+                or (left.form == "open power" and is_glued)
+            ):
+                raise self._refusal(left, right, "has two readings. Add brackets, or a *.")
+        node = tree.Product(tuple((1, factor.node) for factor in factors))
+        return _piece(node, *factors, form="spaced")
+
+    def product(self, first: _Piece, *rest: Any) -> _Piece:
+        factors = [(1, first.node)]
+        for sign, factor in zip(rest[::2], rest[1::2], strict=True):
+            if sign.type == "OVER" and factor.form.endswith("spaced"):
+                raise self._refusal(first, factor, "has two readings. Write a/(b c), or (a/b) c.")
+            factors.append((1 if sign.type == "TIMES" else -1, factor.node))
+        return _piece(tree.Product(tuple(factors)), first, *rest)
+
+    def sum(self, first: _Piece, *rest: Any) -> _Piece:
+        signs = (1 if sign.type == "PLUS" else -1 for sign in rest[::2])
+        terms = zip(signs, (piece.node for piece in rest[1::2]), strict=True)
+        return _piece(tree.Sum(((1, first.node), *terms)), first, *rest)
+
+    def chain(self, *parts: Any) -> tuple[Sequence[_Piece], list[Comparison]]:
+        links = zip(parts[::2], parts[1::2], parts[2::2], strict=False)
+        return parts[::2], [
+            Comparison(a.node, _IN_ASCII.get(x, str(x)), b.node) for a, x, b in links
+        ]
+
+    def within(self, *parts: Any) -> tuple[Sequence[_Piece], list[Comparison]]:
+        subject, _, opening, low, high, closing = parts
+        if "{" in opening or "}" in closing:
+            raise self._refusal(subject, high, "is a set. Write an interval, such as [0, 1).")
+        ends = ((low, ">=" if opening == "[" else ">"), (high, "<=" if closing == "]" else "<"))
+        finite = [(end, sign) for end, sign in ends if not _is_infinite(end.node, sign)]
+        links = [Comparison(subject.node, sign, end.node) for end, sign in finite]
+        return [subject], links or [Comparison(subject.node, "==", subject.node)]
+
+    def conditions(self, *parts: tuple[Sequence[_Piece], list[Comparison]]) -> list[Comparison]:
+        return list(self._with_lists(parts))
+
+    def _with_lists(
+        self, parts: Sequence[tuple[Sequence[_Piece], list[Comparison]]]
+    ) -> Iterator[Comparison]:
+        for (before, links), (after, _) in pairwise(parts):
+            if links and before[1:] and before[-1].form == after[0].form == "name":
+                fault = "has two readings. Write a, b in (0, 1), or give each its own line."
+                raise self._refusal(before[0], after[-1], fault)
+        members: list[_Piece] = []
+        for sides, links in parts:
+            if not links:
+                members.append(sides[0])
                 continue
-            if token[0] not in _SIGNS:
-                raise InputError(
-                    f"{token[0]!r} cannot stand in a formula. "
-                    "Use numbers, names, + - * / ^, brackets, and functions such as sqrt(x)."
-                )
-            tokens.append(_SIGNS[token[0]])
-            depth += (tokens[-1] == "(") - (tokens[-1] == ")")
-            _require_shallow(depth)
-        if len(tokens) > MOST_TOKENS:
-            raise InputError(f"The formula has more than {MOST_TOKENS} parts. Shorten it.")
-        return " ".join(tokens)
+            if odd := next(
+                (x for x in [*members, sides[0]] if members and "number" in x.form), None
+            ):
+                raise self._refusal(odd, sides[-1], "is no list. Write numbers as in 1000.5.")
+            for member in members:
+                own = links[:1] if sides[1:] else links
+                yield from (Comparison(member.node, link.relation, link.rhs) for link in own)
+            yield from links
+            members = []
+        if members:
+            raise self._refusal(members[0], members[-1], "compares nothing. Write it as in: n >= 1")
 
-    def _word(self, node: ast.Name) -> str:
-        return self._words[int(node.id.removeprefix("number").removeprefix("name"))]
+    def definition(self, name: Token, *rest: Any) -> tree.Definition:
+        *parameters, relation, body = rest
+        if relation not in ("=", "=="):
+            raise InputError(f"Cannot read {relation!s} in a definition.")
+        return tree.Definition(str(name), tuple(map(str, parameters[1:-1])), body.node)
 
-    def _build(self, node: ast.expr, depth: int) -> Expr:
-        _require_shallow(depth)
-        match node:
-            case ast.Name(id=placeholder):
-                word = self._word(node)
-                value = _number(word) if placeholder.startswith("number") else self._name(word)
-            case ast.UnaryOp(op=ast.UAdd() | ast.USub() as sign):
-                value = self._build(node.operand, depth + 1) * (-1) ** isinstance(sign, ast.USub)
-            case ast.UnaryOp(op=ast.Invert()):
-                value = self._power(self._build(node.operand, depth + 1), S.Half)
-            case ast.BinOp(op=ast.Pow()):
-                value = self._power(
-                    *(self._build(operand, depth + 1) for operand in (node.left, node.right))
-                )
-            case ast.BinOp(op=ast.Add() | ast.Sub() | ast.Mult() | ast.Div()):
-                # A long sum leans left in the tree, and is no deeper for that.
-                left, right = self._build(node.left, depth), self._build(node.right, depth + 1)
-                if isinstance(node.op, ast.Add | ast.Sub):
-                    value = left + right if isinstance(node.op, ast.Add) else left - right
-                else:
-                    value = left * (
-                        right if isinstance(node.op, ast.Mult) else self._power(right, -S.One)
-                    )
-            case ast.Call(func=ast.Name() as name, keywords=[]) if name.id.startswith("name"):
-                value = self._call(
-                    self._word(name), [self._build(argument, depth + 1) for argument in node.args]
-                )
-            case _:
-                raise _NotAFormulaError
-        return _tame(value)
-
-    def _name(self, word: str) -> Expr:
-        if word in _FUNCTIONS and word != "Gamma":
-            raise InputError(f"{word} is a function. Write {word}(x), with brackets.")
-        return self._meaning(word)
-
-    def _need(self, relation: Any, part: Expr) -> None:
-        condition = relation(part, 0)
-        if condition == S.false and part.is_number:
-            raise InputError(_NO_VALUE)
-        if condition != S.true and condition not in self.needs:
-            self.needs.append(condition)
-
-    def _power(self, base: Expr, power: Expr) -> Expr:
-        if power.is_number and abs(power) > LARGEST_POWER:
-            raise InputError(
-                f"A power of {float(power):.4g} is too large; the limit is {LARGEST_POWER:,}."
-                " Use a variable in its place."
-            )
-        bits = sum(max(abs(number.p), number.q).bit_length() - 1 for number in base.atoms(Rational))
-        if any(bits * abs(number.p) > _MOST_BITS for number in power.atoms(Rational)):
-            raise InputError("A power of a number has too many digits. Round it, or use less.")
-        if not power.is_integer:
-            self._need(Ge, base)
-        if power.is_negative:
-            self._need(Ne, base)
-        return base**power
-
-    def _call(self, name: str, arguments: list[Expr]) -> Expr:
-        if name not in _FUNCTIONS:
-            nearest = difflib.get_close_matches(name, _FUNCTIONS, n=1)
-            raise InputError(
-                f"{name} is not a known function."
-                + (f" Did you mean {nearest[0]}?" if nearest else "")
-                + f" For a product, write {name}*(...)."
-            )
-        function, least, most = _FUNCTIONS[name]
-        if not least <= len(arguments) <= most:
-            count = f"{least} to {most} arguments" if most > least else f"{least} argument(s)"
-            raise InputError(f"{name} takes {count}, but got {len(arguments)}.")
-        if name == "sqrt":
-            return self._power(arguments[0], S.Half)
-        if name.startswith(("log", "ln")):
-            for argument in arguments:
-                self._need(Gt, argument)
-        # SymPy would write out factorial(10^9), or exp(10^9*log(2)).
-        is_exact = name in ("factorial", "Gamma", "binomial")
-        if is_exact or (name == "exp" and arguments[0].has(sympy.log)):
-            numbers = (number for argument in arguments for number in argument.atoms(Rational))
-            if any(abs(number.p) > LARGEST_POWER for number in numbers):
-                raise InputError(f"A number inside {name} is too large. Use a variable for it.")
-        return function(*arguments)
+    def typed(self, *words: Token) -> tree.Typed:
+        return tree.Typed(tuple(map(str, words[:-1])), str(words[-1]))
 
 
-_NO_VALUE = "A part of the formula has no real value, as 1/0 and sqrt(-1) have none. Correct it."
-_TOO_LARGE = "A number in the formula lies beyond 1e-300 to 1e300. Use a variable in its place."
-
-
-class _NotAFormulaError(Exception):
-    pass
-
-
-def _unreadable(text: str) -> InputError:
-    shown = text.strip() if len(text) < 60 else f"{text[:57]}..."
-    return InputError(
-        f"Cannot read {shown!r}. Check its brackets and signs, and write every product with *."
-    )
-
-
-def _require_shallow(depth: int) -> None:
-    if depth > DEEPEST:
-        raise InputError(f"The formula is nested more than {DEEPEST} deep. Flatten it.")
-
-
-def _number(word: str) -> Rational:
-    digits, _, _ = word.lower().partition("e")
-    if not float(digits):
-        return S.Zero
-    if not 1 / LARGEST_NUMBER <= float(word) <= LARGEST_NUMBER:
-        raise InputError(_TOO_LARGE)
-    return Rational(Fraction(word))
-
-
-def _tame(value: Expr) -> Expr:
-    """Each part is checked as it is built, so nothing is ever computed from a huge one."""
-    if value.has(S.ComplexInfinity, S.NaN, S.Infinity, S.NegativeInfinity, S.ImaginaryUnit):
-        raise InputError(_NO_VALUE)
-    if any(max(abs(number.p), number.q) > LARGEST_NUMBER for number in value.atoms(Rational)):
-        raise InputError(_TOO_LARGE)
-    powers = (power.exp for power in value.atoms(sympy.Pow))
-    if any(exponent.is_Rational and abs(exponent) > LARGEST_POWER for exponent in powers):
-        raise InputError(f"The powers multiply to more than {LARGEST_POWER:,}. Use a variable.")
-    if value.is_number and not value.is_Rational:
-        size = value.evalf()
-        if not size.is_real:
-            raise InputError(_NO_VALUE)
-        if size and not math.isfinite(float(abs(size) + 1 / abs(size)) * 1e8):
-            raise InputError(_TOO_LARGE)
-    return value
+def _is_infinite(end: Node, relation: str) -> bool:
+    sign, node = end.terms[0] if isinstance(end, tree.Sum) and len(end.terms) == 1 else (1, end)
+    is_infinite = isinstance(node, tree.Name) and node.word in ("inf", "infinity", "oo", "∞")
+    if is_infinite and (sign > 0) == (">" in relation):
+        raise InputError("An interval runs from its smaller end to its larger, as in (0, inf).")
+    return is_infinite

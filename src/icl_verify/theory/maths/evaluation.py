@@ -10,7 +10,7 @@ from sympy.core.function import AppliedUndef
 
 from icl_verify.errors import InputError, unknown_name
 from icl_verify.theory.claims import ORDERS
-from icl_verify.theory.expressions import unfold
+from icl_verify.theory.expressions import at_a_point, unfold
 from icl_verify.theory.statement import Statement
 from icl_verify.theory.typeset.formulas import as_text
 from icl_verify.theory.typeset.summary import definitions
@@ -102,7 +102,7 @@ def require_hypotheses(statement: Statement, point: Point) -> None:
 def _limit_hint(hypothesis: Basic, point: Point) -> str:
     if not hypothesis.is_Relational or hypothesis.rhs.is_number:
         return ""
-    limit = unfold(hypothesis.rhs).xreplace(point)
+    limit = at_a_point(unfold(hypothesis.rhs), point)
     if not (limit.is_number and limit.is_real):
         return ""
     return f"\nKeep {hypothesis.lhs} {hypothesis.rel_op} {float(limit):.4g}, or change the others."
@@ -130,14 +130,14 @@ def _read_point(
 def _apply_definitions(statement: Statement, point: Point) -> None:
     for symbol, meaning in statement.where.items():
         if symbol not in point and meaning.free_symbols <= point.keys():
-            point[symbol] = unfold(meaning).xreplace(point)
+            point[symbol] = at_a_point(unfold(meaning), point)
 
 
 def _left_side(statement: Statement, point: Point) -> float | None:
     lhs = unfold(statement.formula.lhs)
     if not lhs.free_symbols <= point.keys():
         return None
-    given = lhs.xreplace({symbol: point[symbol] for symbol in lhs.free_symbols})
+    given = at_a_point(lhs, {symbol: point[symbol] for symbol in lhs.free_symbols})
     return _number(statement, given.doit() if isinstance(given, Limit) else given, {})
 
 

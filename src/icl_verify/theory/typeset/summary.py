@@ -1,15 +1,16 @@
 """A statement put into words and one-line formulas, for display and for saved reports."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
-from sympy import Basic
+from sympy import Basic, Expr
 
 from icl_verify.theory.claims import Claim, Equal
 from icl_verify.theory.expressions import NamedFunction
 from icl_verify.theory.statement import Statement
 from icl_verify.theory.typeset.formulas import as_latex, as_text
+from icl_verify.theory.typeset.quantifiers import quantifiers
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +22,7 @@ class Summary:
     probability: str | None = None
     where: tuple[str, ...] = ()
     assuming: tuple[str, ...] = ()
+    reading: str = ""  # the quantifiers, and the part that the constants play
     notes: tuple[str, ...] = ()
     latex: Mapping[str, str] = field(default_factory=dict)  # of each formula in the lines above
 
@@ -39,7 +41,7 @@ def definitions(statement: Statement) -> list[Claim]:
     return [definition for definition in found if definition != statement.claim]
 
 
-def summarise(statement: Statement) -> Summary:
+def summarise(statement: Statement, measured: Collection[Expr] = ()) -> Summary:
     paper, claim = statement.paper, statement.claim
     latex = {}
 
@@ -59,6 +61,7 @@ def summarise(statement: Statement) -> Summary:
         probability=None if statement.probability is None else text(statement.probability),
         where=tuple(text(definition) for definition in definitions(statement)),
         assuming=(*hypotheses, *statement.given),
+        reading=quantifiers(statement, measured),
         notes=tuple(statement.notes),
         latex=latex,
     )

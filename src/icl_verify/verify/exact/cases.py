@@ -17,7 +17,9 @@ from icl_verify.theory.claims import (
     one_sided,
 )
 from icl_verify.theory.statement import Statement
-from icl_verify.verify.exact.symbolic import judge_claim
+from icl_verify.verify.check import Setup
+from icl_verify.verify.exact.problem import plain, posed
+from icl_verify.verify.exact.solver import finding_on
 from icl_verify.verify.reading import Power, alone, definitions_in, power_of, substituted, up_to
 from icl_verify.verify.results.finding import Basis, Finding, Mark, Verdict, Witness
 from icl_verify.verify.results.rules import doubt, reasons
@@ -95,25 +97,27 @@ class Distribution(Source):
 Exact = Case | Bracket | Every | Distribution
 
 
-def exact_findings(statement: Statement, claim: Claim, source: Exact, seed: int) -> list[Finding]:
+def exact_findings(
+    statement: Statement, claim: Claim, source: Exact, setup: Setup
+) -> list[Finding]:
     """None, if the source has only examples and the claim survives them."""
     if isinstance(source, Distribution):
-        return _by_its_law(statement, claim, source, seed)
+        return _by_its_law(statement, claim, source, setup)
     if isinstance(source, Every):
         findings = []
         for case in source.cases:
-            findings += exact_findings(statement, claim, case, seed)
+            findings += exact_findings(statement, claim, case, setup)
             if reasons(findings):
                 return findings[-1:]
         return [replace(findings[0], name="")]
     cases = source.cases if isinstance(source, Bracket) else [source]
     is_exact = all(case.estimate == "exact" for case in cases)
     sides = [claim] if is_exact else one_sided(claim)
-    return [finding for side in sides for finding in _settled(statement, side, cases, seed)]
+    return [finding for side in sides for finding in _settled(statement, side, cases, setup)]
 
 
 def _settled(
-    statement: Statement, claim: Claim, cases: Sequence[Case], seed: int
+    statement: Statement, claim: Claim, cases: Sequence[Case], setup: Setup
 ) -> Iterator[Finding]:
     detail, is_reached = "the claim falls between what is known from above and from below", False
     for case in cases:
@@ -125,7 +129,7 @@ def _settled(
             detail = "what is known of it does not reach the stated probability"
         if not any(power):
             continue
-        finding = _judged(instance, case, seed)
+        finding = _judged(instance, case, setup)
         if finding.verdict is Verdict.PASS and power.confirms:
             is_tight = is_reached and len(cases) > 1 and not isinstance(claim, ORDERS)
             yield replace(finding, marks=(Mark.TIGHT,)) if is_tight else finding
@@ -170,24 +174,27 @@ def _instance(statement: Statement, claim: Claim, case: Case) -> Statement:
     )
 
 
-def _judged(instance: Statement, case: Case, seed: int) -> Finding:
+def _judged(instance: Statement, case: Case, setup: Setup) -> Finding:
     claim, constants = instance.formula, instance.constants
     if constants and not isinstance(claim, ORDERS):
         claim = up_to(constants, claim) or claim
-    finding = judge_claim(
+    problem = posed(
         claim,
         [*instance.assuming.values(), *case.assuming],
         constants=constants,
         up_to_logs=instance.up_to_logs,
         paper=instance.paper,
-        seed=seed,
+        seed=setup.seed,
         try_proof=case.covers == "all",
-        shown={name: value for name, value in _values(case).items() if str(name).isidentifier()},
+        shown={name: plain(x) for name, x in _values(case).items() if str(name).isidentifier()},
     )
+    finding = finding_on(problem, setup.time_limit)
     if finding.verdict is Verdict.FAIL and constants and not isinstance(claim, ORDERS):
         finding = doubt(f"{finding.detail}, but {constants[0]} is free to take another value")
     if finding.basis is Basis.PROVED and case.covers != "all":
-        finding = replace(finding, basis=Basis.MEASURED, detail="it holds throughout this family")
+        finding = replace(
+            finding, basis=Basis.MEASURED, detail="it holds throughout this family", evidence=None
+        )
     if case.story and isinstance(found := finding.evidence, Witness):
         words, figures = case.story
         told = Witness(witness=figures, lhs=found.lhs, rhs=found.rhs)
@@ -195,7 +202,9 @@ def _judged(instance: Statement, case: Case, seed: int) -> Finding:
     return replace(finding, name=case.name, subject=case.subject)
 
 
-def _by_its_law(statement: Statement, claim: Claim, law: Distribution, seed: int) -> list[Finding]:
+def _by_its_law(
+    statement: Statement, claim: Claim, law: Distribution, setup: Setup
+) -> list[Finding]:
     """It refutes a claim that fails more often than any multiple of what is allowed."""
     is_plain = claim.lhs == law.quantity and not claim.rhs.has(law.quantity)
     if not (is_plain and isinstance(claim, AtMost | AtLeast)) or statement.probability is None:
@@ -203,4 +212,4 @@ def _by_its_law(statement: Statement, claim: Claim, law: Distribution, seed: int
     below = law.below(claim.rhs)
     failures = AtMostOrder(below if is_lower_bound(claim) else 1 - below, 1 - statement.probability)
     example = Case(law.name, setting=law.setting, covers="example")
-    return exact_findings(replace(statement, probability=None), failures, example, seed)
+    return exact_findings(replace(statement, probability=None), failures, example, setup)

@@ -10,7 +10,8 @@ from sympy.logic.boolalg import Boolean
 from icl_verify.theory.claims import Claim
 from icl_verify.theory.statement import Paper, Statement, Step
 from icl_verify.theory.typeset.formulas import as_text
-from icl_verify.verify.exact.symbolic import judge_claim
+from icl_verify.verify.exact.problem import posed
+from icl_verify.verify.exact.solver import finding_on
 from icl_verify.verify.results.finding import (
     Basis,
     Caveat,
@@ -26,7 +27,7 @@ SUBJECT = "its proof"
 
 
 def check_proof(
-    statement: Statement, judge: Callable[[Statement], Report]
+    statement: Statement, judge: Callable[[Statement], Report], seconds: float
 ) -> Iterator[Finding | Caveat]:
     """Context findings. A step that cites a statement takes that statement's verdict."""
     proof, claim = statement.proof, statement.formula
@@ -39,7 +40,7 @@ def check_proof(
     for step in (*proof.steps, end):
         if step.by is None:
             finding = _algebra(
-                step.claim, tuple(step.assuming), tuple(proof.constants), statement.paper
+                step.claim, tuple(step.assuming), tuple(proof.constants), statement.paper, seconds
             )
             if finding.verdict is not Verdict.PASS:
                 note = f"The step '{step.name}' is not established: {finding.detail}."
@@ -71,6 +72,10 @@ def check_proof(
 
 @cache
 def _algebra(
-    claim: Claim, assuming: tuple[Boolean, ...], constants: tuple[Symbol, ...], paper: Paper | None
+    claim: Claim,
+    assuming: tuple[Boolean, ...],
+    constants: tuple[Symbol, ...],
+    paper: Paper | None,
+    seconds: float,
 ) -> Finding:
-    return judge_claim(claim, assuming, constants=constants, paper=paper)
+    return finding_on(posed(claim, assuming, constants=constants, paper=paper), seconds)

@@ -14,7 +14,7 @@ from icl_verify.verify.measured.effects import adds, equals
 from icl_verify.verify.measured.estimates import Array, leave_one_out_means, why_unusable
 from icl_verify.verify.measured.observed import ordered
 from icl_verify.verify.measured.row_tests import unknown
-from icl_verify.verify.numeric.arithmetic import numerically
+from icl_verify.verify.numeric.floats import numerically
 from icl_verify.verify.reading import alone, definitions_in
 from icl_verify.verify.results.finding import Caveat, Finding, Method, Role, Verdict
 from icl_verify.verify.results.rules import Outcome, Trial, amend, doubt, excused, without_a_pass

@@ -10,11 +10,12 @@ from sympy.logic.boolalg import Boolean
 from icl_verify.errors import InputError
 from icl_verify.settings import TOLERANCE
 from icl_verify.theory.claims import Claim
+from icl_verify.theory.conditions import RELATIONS
 from icl_verify.theory.statement import Statement
 from icl_verify.verify.measured.design import Design
 from icl_verify.verify.measured.estimates import Array
 from icl_verify.verify.measured.measurements import Index, Mask
-from icl_verify.verify.numeric.arithmetic import RELATIONS, numerically
+from icl_verify.verify.numeric.floats import numerically
 from icl_verify.verify.results.finding import Caveat, Finding, Method
 from icl_verify.verify.source import Source
 

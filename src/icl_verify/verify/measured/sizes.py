@@ -8,11 +8,11 @@ from scipy.special import stdtr
 from sympy import Add
 
 from icl_verify.theory.claims import AtLeast, Equal
+from icl_verify.theory.conditions import RELATIONS
 from icl_verify.verify.measured.estimates import Array, Estimate
 from icl_verify.verify.measured.measurements import Index, Mask, number_of, one_of_each
 from icl_verify.verify.measured.observed import Observed, in_words
 from icl_verify.verify.measured.tails import count_trial
-from icl_verify.verify.numeric.arithmetic import RELATIONS
 from icl_verify.verify.results.finding import Basis, Effect, Finding, Method, Verdict, Witness
 from icl_verify.verify.results.rules import ERROR_BUDGET, FEWEST_REPEATS, Outcome, Trial
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from rich.console import Group, RenderableType
+from rich.padding import Padding
 from rich.text import Text
 
 from icl_verify.verify.render import listings
@@ -11,6 +12,7 @@ from icl_verify.verify.render.terminal_plot import TerminalPlot
 from icl_verify.verify.results.finding import Finding, Role, Verdict
 
 _CURVES_SHOWN = 3
+_DEEPEST_INDENT = 24
 
 
 def evidence_sections(findings: Sequence[Finding]) -> Iterator[RenderableType]:
@@ -31,6 +33,7 @@ def evidence_parts(findings: Sequence[Finding]) -> list[RenderableType]:
                 f" · {finding.basis}",
             ),
             labelled(("", sentence) for sentence in sentences),
+            *map(_indented, listings.steps_of(finding)),
         )
         for finding, sentences in listings.single_findings(findings)
     ]
@@ -38,6 +41,12 @@ def evidence_parts(findings: Sequence[Finding]) -> list[RenderableType]:
     if doubts := listings.doubts(findings):
         parts.append(bullets(doubts))
     return [piece for part in parts for piece in (Text(), part)][1:]
+
+
+def _indented(step: str) -> RenderableType:
+    """A long step wraps under its own start."""
+    depth = min(len(step) - len(step.lstrip()), _DEEPEST_INDENT)
+    return Padding(bullets([step.lstrip()]), (0, 0, 0, 2 + depth), expand=False)
 
 
 def _curves(findings: Sequence[Finding]) -> Iterator[RenderableType]:

@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from icl_verify.theory.statement import capitalised
 from icl_verify.verify.results.finding import (
+    Derivation,
     Effect,
     Exponent,
     Family,
@@ -174,7 +175,7 @@ def single_findings(findings: Sequence[Finding]) -> Iterator[tuple[Finding, list
         if isinstance(found, Exponent | Effect | Tail | ProofStep):
             continue
         sentences = [f"{capitalised(finding.detail)}."]
-        if isinstance(found, Family):
+        if isinstance(found, Family) and found.ratio:
             sentences.append(f"The ratio of the sides is {found.ratio}, which has no bound.")
         elif isinstance(found, Witness) and not found.exact:
             # A searched witness is spelled out in the detail; a constructed one is not.
@@ -187,6 +188,11 @@ def single_findings(findings: Sequence[Finding]) -> Iterator[tuple[Finding, list
                 f"Left side {found.lhs:g}, right side {found.rhs:g}. {'; '.join(numbers)}."
             )
         yield finding, sentences
+
+
+def steps_of(finding: Finding) -> tuple[str, ...]:
+    """Of its proof. Each is indented under the one that it supports."""
+    return finding.evidence.steps if isinstance(finding.evidence, Derivation) else ()
 
 
 def doubts(findings: Sequence[Finding]) -> list[str]:

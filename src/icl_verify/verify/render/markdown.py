@@ -178,7 +178,7 @@ def _found(finding: Finding) -> str:
     name = "" if finding.name in finding.detail else f", {finding.name}"
     ratio = (
         f" The ratio of the sides is {finding.evidence.ratio}."
-        if isinstance(finding.evidence, Family)
+        if isinstance(finding.evidence, Family) and finding.evidence.ratio
         else ""
     )
     return f"{capitalised(finding.basis)}{name}: {finding.detail}.{ratio}"

@@ -73,5 +73,6 @@ def statement_body(summary: Summary) -> Group:
         ("probability", summary.probability and f"at least {summary.probability}"),
         ("where", "\n".join(summary.where)),
         ("assuming", "\n".join(summary.assuming)),
+        ("read as", summary.reading),
     ]
     return Group(formula(summary.claim), labelled((label, text) for label, text in rows if text))

@@ -38,6 +38,7 @@ class Mark(StrEnum):
     CONDITIONAL = "conditional"
     LEVELLING = "levelling off"
     LOWER_ESTIMATE = "lower estimate"
+    INTERNAL_ERROR = "internal error"
     UNREFUTED = "not refuted"  # all that a lower estimate can say on its own
 
 
@@ -88,7 +89,14 @@ class Witness:
 class Family:
     family: Mapping[str, str]
     parameter: str
-    ratio: str  # of the side that should be smaller to the other; it grows without bound
+    ratio: (
+        str  # of the side that should be smaller to the other; empty unless it grows without bound
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Derivation:
+    steps: tuple[str, ...]  # each is indented by two spaces under the one that it supports
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -128,7 +136,7 @@ class Finding:
     hypothesis: str | None = None
     proviso: str | None = None
     gap: str | None = None
-    evidence: Exponent | Effect | Witness | Family | Tail | ProofStep | None = None
+    evidence: Exponent | Effect | Witness | Family | Derivation | Tail | ProofStep | None = None
 
 
 @dataclass(frozen=True)

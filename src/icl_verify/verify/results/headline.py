@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from icl_verify.theory.statement import Statement
+from icl_verify.theory.typeset.formulas import as_text
 from icl_verify.verify.results.finding import Basis, Exponent, Finding, Role, Verdict
 from icl_verify.verify.results.rules import decide, proof_gaps, provisos, reasons, unmet_hypotheses
 
@@ -24,7 +25,8 @@ def headline(statement: Statement, findings: Sequence[Finding]) -> str:
         else:
             outcome = "is not met" if is_assumption else "fails"
         gap = " and its proof has a gap" if proof_gaps(findings) else ""
-        return f"{statement.name} {outcome}{gap or _on([first])}: {first.detail}."
+        link = _link(statement, first.part)
+        return f"{statement.name} {outcome}{link}{gap or _on([first])}: {first.detail}."
     deciding = [finding for finding in findings if finding.role is Role.DECIDING]
     if basis is Basis.PROVED:
         outcome = "is proved"
@@ -33,6 +35,13 @@ def headline(statement: Statement, findings: Sequence[Finding]) -> str:
     gap = ", though its proof has a gap" if proof_gaps(findings) else ""
     provided = f", provided that {_listed(provisos(findings))}" if provisos(findings) else ""
     return f"{statement.name} {outcome}{_on(deciding)}{provided}{_reservation(findings) or gap}."
+
+
+def _link(statement: Statement, part: str | None) -> str:
+    """Which conclusion is meant, where one of a user's has several."""
+    claims = statement.claims
+    is_one_of_several = part in claims and len(claims) > 1 and not statement.paper
+    return f" in {as_text(claims[str(part)])}" if is_one_of_several else ""
 
 
 def _listed(words: Iterable[str]) -> str:

@@ -22,6 +22,7 @@ _EVIDENCE = {
     "estimate": finding.Effect,
     "witness": finding.Witness,
     "family": finding.Family,
+    "steps": finding.Derivation,
     "draws": finding.Tail,
     "step": finding.ProofStep,
 }

@@ -15,7 +15,7 @@ from icl_verify.verify.measured.estimates import Array
 from icl_verify.verify.measured.measurements import Index, number_of
 from icl_verify.verify.measured.observed import Columns, Observed, ordered
 from icl_verify.verify.measured.scaling import LEAST_COUNT
-from icl_verify.verify.numeric.arithmetic import approximate
+from icl_verify.verify.numeric.floats import approximate
 from icl_verify.verify.reading import alone
 from icl_verify.verify.results.finding import Caveat, Finding, Method
 from icl_verify.verify.sources.sheet import Sheet, describe_repeats, matching

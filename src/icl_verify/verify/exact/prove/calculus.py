@@ -1,7 +1,7 @@
 """Identities, integrals and limits. SymPy can be wrong, so numbers confirm each answer."""
 
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import islice
 
@@ -26,40 +26,35 @@ from sympy import (
     simplify,
     sqrt,
 )
-from sympy.logic.boolalg import Boolean
 
-from icl_verify.settings import TIME_LIMIT
-from icl_verify.verify.exact.prove.deadline import within
-from icl_verify.verify.exact.prove.inequalities import inequality
-from icl_verify.verify.numeric.arithmetic import Point, admits, surely
+from icl_verify.theory.conditions import Sign
+from icl_verify.verify.exact.prove import Budget, prover
+from icl_verify.verify.exact.region import Region
+from icl_verify.verify.numeric.balls import Point, surely
 
 _DIGITS = 40
 _AGREEMENT = 1e-25
 _POINTS = 3
 
 
-def identity(
-    lhs: Expr, rhs: Expr, hypotheses: Sequence[Boolean] = (), *, seconds: float = TIME_LIMIT
-) -> bool:
+def identity(lhs: Expr, rhs: Expr, within: Region) -> bool:
     """Do the sides simplify to the same thing, and agree at points that meet the hypotheses?"""
-    left, right = (closed_form(side, hypotheses, seconds=seconds) for side in (lhs, rhs))
-    if left is None or right is None or _attempt(seconds, lambda: simplify(left - right)) != 0:
+    left, right = (closed_form(side, within) for side in (lhs, rhs))
+    if left is None or right is None or _attempt(lambda: simplify(left - right)) != 0:
         return False
-    points = _points(left.free_symbols | right.free_symbols, hypotheses)
+    points = _points(left.free_symbols | right.free_symbols, within)
     return bool(points) and all(_close(_value(left, at), _value(right, at)) for at in points)
 
 
-def closed_form(
-    expression: Expr, hypotheses: Sequence[Boolean] = (), *, seconds: float = TIME_LIMIT
-) -> Expr | None:
+def closed_form(expression: Expr, within: Region) -> Expr | None:
     """`expression` with its integrals and limits worked out, or None if one of them is unknown."""
     found = {}
     for node in expression.atoms(Integral, Limit):
         if isinstance(node, Limit):
             function, variable, toward, side = node.args
-            value = limit_of(function, variable, toward, str(side), hypotheses, seconds=seconds)
+            value = limit_of(function, variable, toward, str(side), within)
         else:
-            value = _integral(node, tuple(hypotheses), seconds)
+            value = _integral(node, within)
         if value is None:
             return None
         found[node] = value
@@ -70,22 +65,24 @@ def limit_of(
     function: Expr,
     variable: Symbol,
     toward: Expr,
-    side: str = "+",
-    hypotheses: Sequence[Boolean] = (),
-    *,
-    seconds: float = TIME_LIMIT,
+    side: str,
+    within: Region,
 ) -> Expr | None:
     """A finite limit or infinity, if values along the way move toward it."""
-    value = _attempt(seconds, lambda: limit(function, variable, toward, side))
+    value = _attempt(lambda: limit(function, variable, toward, side))
     if (
         value is None
         or value.has(Limit, AccumBounds, S.NaN, S.ComplexInfinity)
         or value.has(variable)
     ):
         return None
-    others = [hypothesis for hypothesis in hypotheses if not hypothesis.has(variable)]
+    others = within.without(variable)
     value = value.xreplace(
-        {signum: 1 for signum in value.atoms(sign) if inequality(signum.args[0] > 0, others)}
+        {
+            signum: 1
+            for signum in value.atoms(sign)
+            if prover(Budget()).prove(Sign(signum.args[0], ">"), others, 0)
+        }
     )
     points = _points(function.free_symbols - {variable}, others)
     steps = [Rational(10) ** power for power in (4, 16, 64)]
@@ -115,16 +112,16 @@ def _approaches(values: list[Expr], target: Expr) -> bool:
 
 
 @cache
-def _integral(integral: Integral, hypotheses: tuple[Boolean, ...], seconds: float) -> Expr | None:
+def _integral(integral: Integral, within: Region) -> Expr | None:
     if len(integral.limits) != 1 or len(integral.limits[0]) != 3:
         return None
     variable, low, high = integral.limits[0]
-    value = _attempt(seconds, lambda: _integrate(integral.function, variable, low, high))
+    value = _attempt(lambda: _integrate(integral.function, variable, low, high))
     if value is None or value.has(Integral):
         return None
     points = _points(
         integral.free_symbols,
-        [hypothesis for hypothesis in hypotheses if not hypothesis.has(variable)],
+        within.without(variable),
     )
     agrees = all(_close(_value(value, at), _quadrature(integral, at)) for at in points)
     return value if points and agrees else None
@@ -152,9 +149,9 @@ def _quadrature(integral: Integral, point: Point) -> Expr:
         return S(mpmath.quad(function, ends))
 
 
-def _attempt(seconds: float, work: Callable[[], Expr]) -> Expr | None:
+def _attempt(work: Callable[[], Expr]) -> Expr | None:
     try:
-        return within(seconds, work)
+        return work()
     except Exception:  # SymPy gives up in many ways, and all of them mean "unknown"
         return None
 
@@ -171,27 +168,24 @@ def _close(first: Expr, second: Expr) -> bool:
     return bool(abs(first - second) <= _AGREEMENT * (1 + abs(first)))
 
 
-def _points(symbols: set[Symbol], hypotheses: Sequence[Boolean]) -> list[Point]:
+def _points(symbols: set[Symbol], within: Region) -> list[Point]:
     """A few unremarkable points that meet the hypotheses."""
-    ordered = sorted(
-        symbols.union(*(hypothesis.free_symbols for hypothesis in hypotheses)), key=str
-    )
+    ordered = sorted(symbols | within.symbols, key=str)
     generator = random.Random(0)
 
     def draw(symbol: Symbol) -> Rational:
         size = Rational(
-            generator.randint(1, 99), 1 if symbol.is_integer else generator.choice([7, 107])
+            generator.randint(1, 99),
+            1 if symbol.is_integer or symbol in within.integers else generator.choice([7, 107]),
         )
         return (
             size
-            if admits(symbol, size) and (symbol.is_nonnegative or generator.random() < 0.5)
+            if within.box[symbol][0] >= 0 or symbol.is_nonnegative or generator.random() < 0.5
             else -size
         )
 
     def candidates() -> Iterator[Point]:
         return ({symbol: draw(symbol) for symbol in ordered} for _ in range(500))
 
-    feasible = (
-        at for at in candidates() if all(surely(hypothesis, at) for hypothesis in hypotheses)
-    )
+    feasible = (at for at in candidates() if all(surely(clause, at) for clause in within.clauses))
     return list(islice(feasible, _POINTS if ordered else 1))

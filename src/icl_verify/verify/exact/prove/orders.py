@@ -1,130 +1,247 @@
-"""Order-of-magnitude comparison of sums of monomials.
+"""Proofs of claims that hide a constant, or that hold only near a limit."""
 
-In logarithms a monomial is linear and a sum is a maximum, up to constants. One side outgrows the
-other exactly if some direction that the hypotheses allow makes one of its monomials outgrow them
-all: a linear program, which z3 solves in exact arithmetic. Anything that is not a sum, product or
-power (a logarithm, a difference) counts as a variable of its own.
-"""
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
-import itertools
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+import numpy as np
+from sympy import Expr, Mul, Rational, S, Symbol, log
 
-import z3
-from sympy import Expr, Ge, Gt, Rational, S, Symbol, default_sort_key, log
-from sympy.logic.boolalg import Boolean
+from icl_verify.theory.conditions import Clause, Sign, domain
+from icl_verify.verify.exact.algebra import TooLargeError, nodes, put, put_in, rebuilt
+from icl_verify.verify.exact.equations import all_solved
+from icl_verify.verify.exact.prove import Proof, Prover
+from icl_verify.verify.exact.prove.exponents import dominated
+from icl_verify.verify.exact.prove.goal import Goal, cloud_of
+from icl_verify.verify.exact.region import Region, region
+from icl_verify.verify.exact.series import Expansion, eventually
+from icl_verify.verify.numeric import boxes
 
-from icl_verify.theory.maths.asymptotics import with_whole_powers_in_logs
-from icl_verify.verify.exact.prove.inequalities import inequality
-
-_Monomial = dict[Expr, Rational]
+_FAR = Symbol("s ", positive=True)
+_THRESHOLDS = (S(10), S(1000), S(10) ** 8)
 
 
-def dominated(
-    lhs: Expr, rhs: Expr, hypotheses: Sequence[Boolean] = (), constants: Sequence[Symbol] = ()
-) -> bool:
-    """Is lhs <= C rhs wherever the hypotheses hold, for a C that depends on `constants` alone?"""
-    fixed = set(constants)
-    lhs, rhs = with_whole_powers_in_logs(lhs), with_whole_powers_in_logs(rhs)
-    # Only the left side's size matters, so a constant factor of any sign can be left out of it.
-    left = _monomials(lhs, lambda part: part.free_symbols <= fixed)
+def neighbourhoods(limits: Mapping[Symbol, Expr]) -> Iterator[list[Sign]]:
+    """Ever smaller ones."""
+    for size in _THRESHOLDS if limits else ():
+        near = [Sign(x - size, ">=") for x, end in limits.items() if end != 0]
+        for x in (x for x, end in limits.items() if end == 0):
+            near += [Sign(1 / size - x, ">="), Sign(1 / size + x, ">="), Sign(x, "!=")]
+        yield near
+    if not limits:
+        yield []
 
-    def is_positive_constant(part: Expr) -> bool:
-        return part.free_symbols <= fixed and bool(part.is_positive)
 
-    right = _monomials(rhs, is_positive_constant)
-    atoms = sorted({atom for monomial in left + right for atom in monomial}, key=default_sort_key)
-    if not inequality(S.true, [hypothesis for hypothesis in hypotheses if _is_usable(hypothesis)]):
-        return False
-    # An atom that may be 0 is the limit of positive ones, and the inequality survives the limit.
-    if not all(_is_nonnegative(atom, hypotheses) for atom in atoms):
-        return False
-    logarithms: dict[Expr, Any] = {}
+@dataclass(frozen=True)
+class Comparison:
+    """That small <= C large in a region where both are defined. C may depend on the `constants`."""
 
-    def size(monomial: _Monomial) -> Any:
-        terms = (
-            z3.Q(power.p, power.q) * logarithms.setdefault(atom, z3.FreshReal())
-            for atom, power in monomial.items()
-        )
-        return z3.Sum(z3.RealVal(0), *terms)
+    small: Expr
+    large: Expr
+    within: Region
+    constants: Sequence[Symbol]
+    prover: Prover
 
-    solver = z3.SolverFor("QF_LRA")
-    solver.add(z3.Or(*(z3.And(*(size(a) > size(b) for b in right)) for a in left)))
-    for hypothesis in filter(_is_usable, hypotheses):
+    @property
+    def goal(self) -> Goal:
+        return Goal(self.prover, Sign(self.large - self.small, ">="), self.within, 1)
+
+    @property
+    def _variables(self) -> set[Symbol]:
+        return set(self.small.free_symbols | self.large.free_symbols) - set(self.constants)
+
+    def by_exponents(self) -> Proof | None:
         small, large = (
-            _monomials(side, is_positive_constant) for side in (hypothesis.lts, hypothesis.gts)
+            rebuilt(side, self._with_roots_outside) for side in (self.small, self.large)
         )
-        if all(_is_positive(atom, hypotheses) for monomial in small + large for atom in monomial):
-            solver.add(*(z3.Or(*(size(a) <= size(b) for b in large)) for a in small))
-    for atom in filter(_is_plain_sum, list(logarithms)):
-        # A sum in a denominator stays whole. It is as large as its largest term.
-        terms = _monomials(atom, is_positive_constant)
-        if all(_is_positive(part, hypotheses) for term in terms for part in term):
-            sizes = [size(term) for term in terms]
-            solver.add(*(logarithms[atom] >= term_size for term_size in sizes))
-            solver.add(z3.Or(*(logarithms[atom] == term_size for term_size in sizes)))
-    for atom in [known for known in logarithms if isinstance(known, log)]:
-        # Any power outgrows a logarithm.
-        inside = _monomials(atom.args[0], is_positive_constant)
-        if _is_nonnegative(atom, hypotheses) and all(
-            _is_positive(part, hypotheses) for term in inside for part in term
+        is_proved = dominated(small, large, self.within, self.constants, self.prover)
+        return Proof(None, "By a linear program over the exponents.") if is_proved else None
+
+    def _with_roots_outside(self, node: Expr) -> Expr:
+        """log(√t/√r) is log(t/r)/2, which shows it to be of the same order as log(t/r)."""
+        powers = (
+            [part.as_base_exp() for part in Mul.make_args(node.args[0])]
+            if isinstance(node, log)
+            else []
+        )
+        if not (
+            powers and all(n.is_Rational and self.within.plainly(Sign(x, ">=")) for x, n in powers)
         ):
-            solver.add(z3.Or(*(1000 * logarithms[atom] <= size(term) for term in inside)))
-    solver.add(
-        *(
-            value >= 0
-            for atom, value in logarithms.items()
-            if _stays_away_from_zero(atom, hypotheses)
-        )
-    )
-    return bool(solver.check() == z3.unsat)
+            return node
+        common = Rational(math.gcd(*(n.p for _, n in powers)), math.lcm(*(n.q for _, n in powers)))
+        return common * log(Mul(*(base ** (power / common) for base, power in powers)))
 
+    def proof(self) -> Proof | None:
+        with suppress(TooLargeError):
+            if proof := self.by_exponents():
+                return proof
+            values, within = all_solved(self.within, self.constants)
+            solved = replace(
+                self, small=put(self.small, values), large=put(self.large, values), within=within
+            )
+            if values.keys() & set(self.constants) and any(
+                values[x].free_symbols - set(self.constants) for x in values if x in self.constants
+            ):
+                solved = self
+            return solved._by_its_ends() or solved._with_a_constant() or solved._factor_by_factor()
+        return None
 
-def _is_usable(hypothesis: Boolean) -> bool:
-    return bool(hypothesis.is_Relational and hypothesis.rel_op in ("<", "<=", ">", ">="))
+    def _with_a_constant(self) -> Proof | None:
+        cloud = cloud_of(self.within, self.small.free_symbols | self.large.free_symbols)
+        ratios, _ = boxes.bounds(self.small / self.large, {x: (y, y) for x, y in cloud.items()})
+        largest = float(np.max(ratios, initial=0))
+        if largest > 1e12:
+            return None
+        least = 2 ** max(0, math.ceil(math.log2(max(1.5 * largest, 1))))
+        for constant, depth in ((least, 2), (1000 * least, 2), (4 * least, 7)):
+            if proof := self.prover.prove(
+                Sign(constant * self.large - self.small, ">="), self.within, depth
+            ):
+                return Proof(None, f"The constant {constant:,} will do:", (), (proof,))
+        return None
 
+    def _factor_by_factor(self) -> Proof | None:
+        """Where each variable has factors of its own on both sides."""
+        groups: dict[frozenset[Symbol], list[Expr]] = {}
+        for place, side in enumerate((self.small, self.large)):
+            for factor in Mul.make_args(side):
+                own = frozenset(factor.free_symbols - set(self.constants))
+                groups.setdefault(own, [S.One, S.One])[place] *= factor
+        if len(groups.keys() - {frozenset()}) < 2:
+            return None
+        proofs = []
+        for small, large in groups.values():
+            is_positive = self.prover.prove(Sign(small, ">="), self.within, 1)
+            if not (is_positive and (proof := replace(self, small=small, large=large).proof())):
+                return None
+            proofs.append(Proof(None, "{} ≲ {}:", (small, large), (proof,)))
+        return Proof(None, "Factor by factor:", (), tuple(proofs))
 
-def _is_plain_sum(part: Expr) -> bool:
-    return bool(part.is_Add and not any(term.could_extract_minus_sign() for term in part.args))
-
-
-def _is_positive(atom: Expr, hypotheses: Sequence[Boolean]) -> bool:
-    return bool(atom.is_positive) or inequality(Gt(atom, 0, evaluate=False), hypotheses)
-
-
-def _is_nonnegative(atom: Expr, hypotheses: Sequence[Boolean]) -> bool:
-    return bool(atom.is_nonnegative) or inequality(Ge(atom, 0, evaluate=False), hypotheses)
-
-
-def _stays_away_from_zero(atom: Expr, hypotheses: Sequence[Boolean]) -> bool:
-    if atom.is_Symbol:  # the hypotheses on it are in the program already
-        return bool(atom.is_integer and atom.is_positive)
-    return inequality(Gt(atom, Rational(1, 1000), evaluate=False), hypotheses)
-
-
-def _monomials(expression: Expr, is_constant: Callable[[Expr], bool]) -> list[_Monomial]:
-    """Monomials whose sum is within a constant factor of `expression`."""
-    if is_constant(expression):
-        return [{}]
-    if _is_plain_sum(expression):
-        return _distinct(part for term in expression.args for part in _monomials(term, is_constant))
-    if expression.is_Mul:
-        factors = (_monomials(factor, is_constant) for factor in expression.args)
-        return _distinct(map(_product, itertools.product(*factors)))
-    if expression.is_Pow and expression.exp.is_Rational:
-        parts = _monomials(expression.base, is_constant)
-        if len(parts) > 1 and expression.exp < 0:
-            parts = [{expression.base: S.One}]
-        return [
-            {atom: power * expression.exp for atom, power in monomial.items()} for monomial in parts
+    def _by_its_ends(self) -> Proof | None:
+        """In one variable, a continuous ratio is bounded if it is so toward each open end."""
+        if len(self._variables) > 1:
+            return None
+        if not self._variables:
+            proof = self.prover.prove(Sign(self.large, ">"), self.within, 2)
+            return proof and Proof(None, "Both sides are constants.", (), (proof,))
+        (x,) = self._variables
+        edges = [
+            edge for edge in self.within.edges(x) if edge.value.free_symbols <= set(self.constants)
         ]
-    return [{expression: S.One}]
+        lower, upper = (
+            max(
+                (e for e in edges if e.is_lower == side),
+                key=lambda e: (_place(e.value, side), e.is_strict),
+                default=None,
+            )
+            for side in (True, False)
+        )
+        line = self.within.without(x).where(*(edge.condition(x) for edge in (lower, upper) if edge))
+        line = region(line.clauses, self.within.integers)
+        pair = self.small + Symbol("other ") * self.large
+        jumps = [
+            node for node in nodes(pair, "floor", "ceiling", "sign", "log_or_zero") if node.has(x)
+        ]
+        bases = [(Sign(node.base, ">"),) for node in nodes(pair, "Pow") if not node.exp.is_number]
+        if jumps and x not in self.within.integers:
+            return None
+        if not self.prover.establishes([*domain(self.small), *domain(self.large), *bases], line):
+            return None
+        paths = [
+            edge.value + side / _FAR if edge else -side * _FAR
+            for edge, side in ((lower, 1), (upper, -1))
+            if not edge or (edge.is_strict and x not in self.within.integers)
+        ]
+        if not all(self.is_bounded_along({x: path}, self.within.without(x)) for path in paths):
+            return None
+        proof = self.prover.prove(Sign(self.large, ">"), line, 4)
+        reason = "The ratio is continuous in {}, and by its series is bounded toward each open end."
+        return proof and Proof(None, reason, (x,), (proof,))
+
+    def is_bounded_along(self, path: Mapping[Expr, Expr], others: Region) -> bool:
+        def is_bounded(small: Expr, large: Expr, expansion: Expansion) -> bool:
+            above, below = expansion.of(small), expansion.of(large)
+            if below.size is None or expansion.sign(below) < 0:
+                return False
+            is_smaller = above.size is None or expansion.compare(above.size, below.size) <= 0
+            return is_smaller or expansion.sign(above) < 0
+
+        sides = [put(side, path) for side in (self.small, self.large)]
+        return holds_along(is_bounded, sides, others, self.goal)
 
 
-def _distinct(monomials: Iterable[_Monomial]) -> list[_Monomial]:
-    return list({frozenset(monomial.items()): monomial for monomial in monomials}.values())
+def _place(value: Expr, is_lower: bool) -> float:
+    return float(value) * (1 if is_lower else -1) if value.is_Rational else -math.inf
 
 
-def _product(monomials: Sequence[_Monomial]) -> _Monomial:
-    atoms = {atom for monomial in monomials for atom in monomial}
-    return {atom: sum(monomial.get(atom, S.Zero) for monomial in monomials) for atom in atoms}
+def holds_along(
+    question: Callable[..., bool],
+    sides: Sequence[Expr],
+    others: Region,
+    goal: Goal,
+    splits: int = 2,
+) -> bool:
+    """For every value of the other symbols. One that may lie on its edge is tried there apart."""
+    goal.prover.budget.spend(20)
+    answer = eventually(
+        lambda x: question(*sides, x), _FAR, lambda value: goal.sign_in(value, others)
+    )
+    if answer is not None:
+        return bool(answer)
+    for x in (
+        sorted(set().union(*(side.free_symbols for side in sides)) - {_FAR}, key=str)
+        if splits
+        else ()
+    ):
+        for edge in (edge for edge in others.edges(x) if not edge.is_strict):
+            inside, values = edge.condition(x, is_strict=True), {x: edge.value}
+            if not others.plainly(inside):
+                on_it = [put(side, values) for side in sides], others.putting(values)
+                return all(
+                    holds_along(question, *case, goal, splits - 1)
+                    for case in ((sides, others.where(inside)), on_it)
+                )
+    return False
+
+
+def paths_to(x: Symbol, end: Expr, within: Region) -> list[dict[Expr, Expr]]:
+    """From each side that the region leaves open."""
+    low, high = within.box[x]
+    ways = [_FAR] if end != 0 else [1 / _FAR] * bool(high > 0) + [-1 / _FAR] * bool(low < 0)
+    return [{x: way} for way in ways]
+
+
+def by_series(
+    comparison: Comparison,
+    relation: str,
+    needs: Sequence[Clause],
+    limits: Mapping[Symbol, Expr],
+) -> Proof | None:
+    """Near the limit of the only variable that is no constant."""
+    small, large = comparison.small, comparison.large
+    gaps = [small, large, *(option.gap for clause in needs for option in clause)]
+    variables = set().union(*(gap.free_symbols for gap in gaps)) - set(comparison.constants)
+    if len(variables) != 1 or not variables <= limits.keys():
+        return None
+    (x,), within, goal = variables, comparison.within, comparison.goal
+    others = within.without(x)
+
+    def holds(sign: Sign) -> bool:
+        return holds_along(
+            lambda gap, series: sign.allows(series.sign(series.of(gap))), [sign.gap], others, goal
+        )
+
+    with suppress(TooLargeError):
+        for path in paths_to(x, limits[x], within):
+            if not all(any(map(holds, put_in(clause, path))) for clause in needs):
+                return None
+            if relation == "<~":
+                if not comparison.is_bounded_along(path, others):
+                    return None
+            elif not holds(Sign.between(put(small, path), relation, put(large, path))):
+                return None
+        return Proof(
+            None, "By the largest terms of each side's series, as {} nears {}.", (x, limits[x])
+        )
+    return None

@@ -1,111 +1,166 @@
-"""Refutes `lhs <= C rhs` by a family of points along which lhs/rhs provably grows without bound."""
+"""Refutes a claim by a family of points, along which it is provably broken from some point on."""
 
 import itertools
-from collections.abc import Iterator, Sequence
-from functools import cache
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 
-from sympy import Expr, Gt, Rational, S, Symbol, exp
-from sympy.logic.boolalg import Boolean
+from flint import arb
+from sympy import Expr, Rational, S, Symbol, exp
 
-from icl_verify.verify.exact import prove
-from icl_verify.verify.exact.refute.points import search
-from icl_verify.verify.numeric.arithmetic import enclose, surely
+from icl_verify.theory.conditions import Clause, Sign
+from icl_verify.verify.exact.algebra import TooLargeError, is_real, ordered, put
+from icl_verify.verify.exact.prove import Budget, prover
+from icl_verify.verify.exact.prove.goal import Goal
+from icl_verify.verify.exact.region import Region, region
+from icl_verify.verify.exact.series import ONE, Expansion, eventually
+from icl_verify.verify.numeric.balls import Point, enclose
 
 PARAMETER = Symbol("s", positive=True, integer=True)
+_ANY_CONSTANT = Symbol("C ", real=True)
+_SAMPLED_AT = (S(10) ** 16, S(10) ** 64)
+_MOST_MOVING = 3
 
-_SAMPLED_AT = (10, 10**3, 10**6)
-_MOST_MOVING = 2
-_MOST_LIMITS = 5
-_SLOWEST_POWER = Rational(1, 100)
-
-_Family = dict[Symbol, Expr]
+Family = dict[Symbol, Expr]
 
 
-def diverging_family(
-    lhs: Expr, rhs: Expr, hypotheses: Sequence[Boolean] = (), constants: Sequence[Symbol] = ()
-) -> _Family | None:
-    """Each symbol as a formula in PARAMETER. It works whatever positive values `constants` have."""
-    every = set().union(*(part.free_symbols for part in (lhs, rhs, *hypotheses)))
-    symbols = sorted(every - set(constants), key=str)
-    promising = (
-        family
-        for family in _families(symbols, hypotheses)
-        if _seems_to_diverge(lhs, rhs, hypotheses, family, constants)
-    )
-    tried = itertools.islice(promising, _MOST_LIMITS)
-    return next((family for family in tried if _diverges(lhs, rhs, hypotheses, family)), None)
+@dataclass(frozen=True, kw_only=True)
+class Hunt:
+    """For a family in the region on which small > large, or small > C large for every C.
 
+    rest        a point of the region, at which the symbols that do not move stay
+    parameters  positive symbols that it has to work for every value of
+    fixed       symbols that may not move
+    limits      symbols that have to move there
+    """
 
-def _families(symbols: Sequence[Symbol], hypotheses: Sequence[Boolean]) -> Iterator[_Family]:
-    """One symbol moves, then two. The others rest at a simple point inside the hypotheses."""
-    rest = _simple_point(tuple(symbols), tuple(hypotheses))
-    for count in range(1, _MOST_MOVING + 1):
-        for moving in itertools.combinations(symbols, count):
-            for paths in itertools.product(
-                *(_paths(symbol, rest[symbol], hypotheses) for symbol in moving)
+    small: Expr
+    large: Expr
+    is_order: bool
+    within: Region
+    needs: Sequence[Clause]
+    rest: Point
+    parameters: Sequence[Symbol] = ()
+    fixed: Sequence[Symbol] = ()
+    limits: Mapping[Symbol, Expr]
+
+    def families(self, most: int) -> Iterator[Family]:
+        """Among the first `most` that are tried."""
+        attempts = 0
+        for count, family in itertools.islice(self._candidates(), most):
+            if (
+                self._seems_to_work(family, needs_a_sign=count > 1)
+                and (attempts := attempts + 1) < 40
             ):
-                yield {symbol: rest[symbol] for symbol in symbols} | dict(
-                    zip(moving, paths, strict=True)
-                )
+                with suppress(TooLargeError):
+                    if self.works(resolved := _resolved(family)):
+                        yield resolved
+
+    def _candidates(self) -> Iterator[tuple[int, Family]]:
+        """One symbol moves, then two, then three, then all as powers."""
+        free = [
+            x for x in ordered(self.rest) if x not in (*self.parameters, *self.fixed, *self.limits)
+        ]
+        rest = {x: value for x, value in self.rest.items() if x not in self.parameters}
+        for count in range(0 if self.limits or self.parameters else 1, _MOST_MOVING + 1):
+            if count == _MOST_MOVING:
+                yield from ((count, rest | x) for x in itertools.islice(self._powers(free), 400))
+            for chosen in itertools.combinations(free, count):
+                moving = [*self.limits, *chosen]
+                for paths in itertools.product(*map(self._paths, moving)):
+                    family = rest | dict(zip(moving, paths, strict=True))
+                    tied = [
+                        x for x in moving if family[x].free_symbols - {PARAMETER, *self.parameters}
+                    ]
+                    if not any(family[x].has(*tied) for x in tied):
+                        yield len(moving) if chosen else 1, family
+
+    def _powers(self, free: Sequence[Symbol]) -> Iterator[Family]:
+        choices = {x: (1, 2) if end != 0 else (-1, -2) for x, end in self.limits.items()}
+        choices |= {x: (1, 0, 2) if x in self.within.integers else (1, 0, -1, 2) for x in free}
+        for powers in itertools.product(*choices.values()):
+            yield {x: self.rest[x] * PARAMETER**n for x, n in zip(choices, powers, strict=True)}
+
+    def _paths(self, symbol: Symbol) -> list[Expr]:
+        """To infinity, to zero, and along or toward each edge."""
+        s, rest, (low, high) = PARAMETER, self.rest[symbol], self.within.box[symbol]
+        is_whole, limit = symbol in self.within.integers, self.limits.get(symbol)
+        scale = rest if rest.is_Rational and rest and not Rational(1, 10) < abs(rest) < 10 else 1
+        up = [abs(scale) * s if abs(scale) > 1 else s, s**2, 2**s if is_whole else exp(s)] * bool(
+            high == float("inf")
+        )
+        down = [1 / s, s**-2, exp(-s)] * bool(low <= 0 < high) + [-1 / s] * bool(low < 0 <= high)
+        edges = []
+        for edge in self.within.edges(symbol):
+            side, value = 1 if edge.is_lower else -1, edge.value
+            near = [value] * (not edge.is_strict) + [value + side * (1 if is_whole else 1 / s)]
+            if value.free_symbols:
+                edges += [*near, value * S(2) ** side, value + side]
+            elif value != 0 or not edge.is_strict:
+                edges += near[: 1 if value == 0 or is_whole else 2]
+        if limit is not None:
+            paths = [*(up if limit != 0 else down), *(x for x in edges if x.free_symbols - {s})]
+        else:
+            paths = [*up[:2], *down, *edges, *up[2:], *[-s] * bool(low == -float("inf"))]
+        whole = {x: Symbol(x.name, integer=True) for x in self.within.integers}
+        return [x for x in dict.fromkeys(paths) if not is_whole or x.xreplace(whole).is_integer]
+
+    def _seems_to_work(self, family: Family, *, needs_a_sign: bool) -> bool:
+        """Slow growth cannot be seen, so the simplest families need only not be ruled out."""
+        points = [
+            family | dict.fromkeys(self.parameters, S.One) | {PARAMETER: s} for s in _SAMPLED_AT
+        ]
+        for condition in self.within.conditions:
+            if ">" in condition.relation and enclose(condition.gap, points[1], 1024) < 0:
+                return False
+        (small, large), (far_small, far_large) = (
+            [enclose(x, at, 1024) for x in (self.small, self.large)] for at in points
+        )
+        if not self.is_order:
+            return not needs_a_sign or bool(far_small > far_large)
+        if far_small > 0 > far_large or far_large == 0:
+            return bool(far_small > 0)
+        growth = far_small / far_large / (small / large)
+        growth = 1 / growth if far_large < 0 else growth
+        return bool(growth > arb(1.02)) or not (needs_a_sign or growth <= arb(1.000001))
+
+    def works(self, family: Family) -> bool:
+        positive = region([(Sign(x, ">"),) for x in (*self.parameters, _ANY_CONSTANT)])
+
+        signs = Goal(prover(Budget()), Sign(S.One, ">"), positive, 0)
+
+        def sign_of(constant: Expr) -> int | None:
+            return signs.sign_in(constant, positive)
+
+        def sign(expression: Expr) -> int | None:
+            along = put(expression, family)
+            if not is_real(along):
+                return None
+            found: int | None = eventually(lambda x: x.sign(x.of(along)), PARAMETER, sign_of)
+            return found
+
+        def holds(clause: Clause) -> bool:
+            return any((found := sign(x.gap)) is not None and x.allows(found) for x in clause)
+
+        def is_headed_there(expansion: Expansion) -> bool:
+            paths = ((expansion.of(family[x]), end) for x, end in self.limits.items())
+            return all(
+                path.size is not None
+                and expansion.sign(path) * (end != 0) >= 0
+                and expansion.compare(path.size, ONE) == (-1 if end == 0 else 1)
+                for path, end in paths
+            )
+
+        large = self.large * _ANY_CONSTANT if self.is_order else self.large
+        whole = (family[x] for x in self.within.integers & family.keys())
+        return (
+            all(path.is_integer for path in whole)
+            and bool(eventually(is_headed_there, PARAMETER, sign_of))
+            and all(map(holds, [*self.within.clauses, *self.needs]))
+            and sign(self.small - large) == 1
+        )
 
 
-@cache
-def _simple_point(symbols: tuple[Symbol, ...], hypotheses: tuple[Boolean, ...]) -> _Family:
-    positive = [Gt(symbol, 0, evaluate=False) for symbol in symbols]
-    return search(S.One, S.Zero, [*hypotheses, *positive]).witness or dict.fromkeys(symbols, S.One)
-
-
-def _paths(symbol: Symbol, rest: Rational, hypotheses: Sequence[Boolean]) -> Iterator[Expr]:
-    """To infinity, to zero, and to each number that bounds the symbol."""
-    s = PARAMETER
-    yield from (rest * s if rest > _SAMPLED_AT[0] else s, s**2)
-    if symbol.is_integer:
-        return
-    yield from (rest / s if 0 < rest * _SAMPLED_AT[0] < 1 else 1 / s, exp(-s))
-    for hypothesis in hypotheses:
-        if (
-            hypothesis.is_Relational
-            and hypothesis.lhs == symbol
-            and hypothesis.rhs.is_number
-            and hypothesis.rhs != 0
-        ):
-            yield from (hypothesis.rhs - 1 / s, hypothesis.rhs + 1 / s)
-
-
-def _seems_to_diverge(
-    lhs: Expr,
-    rhs: Expr,
-    hypotheses: Sequence[Boolean],
-    family: _Family,
-    constants: Sequence[Symbol],
-) -> bool:
-    ratios = []
-    for value in _SAMPLED_AT:
-        point = {
-            symbol: path.xreplace({PARAMETER: Rational(value)}) for symbol, path in family.items()
-        }
-        point |= dict.fromkeys(constants, S.One)
-        if not all(surely(hypothesis, point) for hypothesis in hypotheses):
-            return False
-        ratios.append(enclose(lhs, point) / enclose(rhs, point))
-    return bool(ratios[0] > 0 and ratios[1] > 1.05 * ratios[0] and ratios[2] > 1.05 * ratios[1])
-
-
-def _diverges(lhs: Expr, rhs: Expr, hypotheses: Sequence[Boolean], family: _Family) -> bool:
-    eventually = [_SAMPLED_AT[0] <= PARAMETER]
-    if not all(
-        prove.inequality(hypothesis.xreplace(family), eventually) for hypothesis in hypotheses
-    ):
-        return False
-    left = lhs.xreplace(family)
-    if not surely(
-        Gt(left, 0, evaluate=False), dict.fromkeys(left.free_symbols, S(_SAMPLED_AT[-1]))
-    ):
-        return False
-    # Powers alone need no limit, and SymPy is slow on high ones.
-    if prove.dominated(rhs.xreplace(family) * PARAMETER**_SLOWEST_POWER, left):
-        return True
-    # Over the reals: SymPy's limits assume a continuous variable.
-    x = Symbol("x", positive=True)
-    ratio = (lhs / rhs).xreplace(family).xreplace({PARAMETER: x})
-    return prove.limit_of(ratio, x, S.Infinity) is S.Infinity
+def _resolved(family: Family) -> Family:
+    """With each path that follows another symbol written in the parameter."""
+    return {symbol: put(path, family) for symbol, path in family.items()}

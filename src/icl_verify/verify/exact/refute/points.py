@@ -1,120 +1,185 @@
-"""Finds one point that breaks an inequality, makes it simple, and certifies it."""
+"""Looks for one point that breaks a claim, and says how much a failure to find one is worth."""
 
-from collections.abc import Callable, Iterator, Sequence
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
-from functools import partial
 
 import numpy as np
-from sympy import Expr, Gt, Le, Matrix, Rational, S, Symbol
-from sympy.logic.boolalg import Boolean
+from sympy import Rational, S
 
-from icl_verify.verify.exact import prove
+from icl_verify.theory.conditions import Clause, Sign
+from icl_verify.verify.exact.algebra import ordered
+from icl_verify.verify.exact.chart import chart_of
+from icl_verify.verify.exact.equations import all_solved
+from icl_verify.verify.exact.prove import Budget, smt
 from icl_verify.verify.exact.refute.sampling import Landscape
-from icl_verify.verify.numeric.arithmetic import Floats, Point, admits, enclose, surely
+from icl_verify.verify.exact.refute.witnesses import Certifier, closed_form_near, exact_point
+from icl_verify.verify.exact.region import Region
+from icl_verify.verify.numeric import balls
+from icl_verify.verify.numeric.balls import Point
+from icl_verify.verify.numeric.floats import Floats, approximate
 
-_CERTIFICATION_ATTEMPTS = 30
-_ROUND = [Rational(text) for text in "0 1 -1 2 -2 3 4 5 1/2 -1/2 10 1/10".split()]  # noqa: SIM905
-# A relative excess that rounding does not explain.
-_CLEAR_EXCESS = 1e-6
+_ATTEMPTS = 10  # at certifying, for each way to choose
+_PRECISE = 250  # ordinary and extreme points that floats cannot judge, and that balls are tried on
+_FAR = (1e30, 1e-30, 1e300, 1e-300)
 
 
 @dataclass(frozen=True)
 class Search:
-    witness: Point | None
-    points: int  # how many points met the hypotheses; 0 unless one of them is certified to
-    undefined_at: Point | None = None  # a point inside the hypotheses where a side has no value
-    unexplained: bool = False  # floats showed a breach that intervals could not settle
+    witness: Point | None = None
+    tests: int = 0  # distinct points inside the hypotheses, at which the claim surely held
+    is_unexplained: bool = False  # floats showed a breach that could not be certified
+    least_room: float = 1  # as a share of the size of the terms
+    least_gap: float = 1
+    is_blind: bool = False  # at many ordinary points, no precision told the sides apart
 
 
-def matrix(name: str, rows: int, columns: int) -> Matrix:
-    """A matrix of real unknowns. A witness shows them together, as `name`."""
-    return Matrix(rows, columns, lambda i, j: Symbol(f"{name}[{i},{j}]", real=True))
-
-
-def search(lhs: Expr, rhs: Expr, hypotheses: Sequence[Boolean] = (), *, seed: int = 0) -> Search:
-    """Looks for a point that meets every hypothesis and has lhs > rhs."""
-    symbols = sorted(set().union(*(part.free_symbols for part in (lhs, rhs, *hypotheses))), key=str)
-    landscape = Landscape(lhs, rhs, hypotheses, symbols, seed)
-    points, scores = landscape.explore()
+def search(
+    claim: Sign,
+    within: Region,
+    needs: Sequence[Clause] = (),
+    *,
+    seed: int = 0,
+    is_brief: bool = False,
+) -> Search:
+    """A witness lies in the region, meets the `needs`, and breaks the claim."""
+    symbols = claim.gap.free_symbols.union(
+        *(x.gap.free_symbols for clause in needs for x in clause)
+    )
+    chart = chart_of(within, frozenset(symbols))
+    certifier, inside = Certifier(within, [*needs, (claim.opposite,)]), Certifier(within, needs)
+    if not chart.symbols:
+        is_tested = inside.certified({}) is not None and balls.surely(claim, {})
+        return Search(certifier.certified({}), int(is_tested))
+    land = Landscape(claim, chart, seed)
 
     def exact(rows: Floats) -> Iterator[Point]:
-        for row in rows[:_CERTIFICATION_ATTEMPTS]:
-            yield {
-                symbol: Rational(Fraction(str(number)))
-                for symbol, number in zip(symbols, row, strict=True)
-            }
+        for row in rows[np.isfinite(rows).all(1)]:
+            point = exact_point(chart.symbols, row)
+            yield {symbol: point[symbol] for symbol in ordered(point)}
 
-    is_inside = partial(_meets, hypotheses)
+    def first(points: Iterable[Point], bits: int = 8192) -> Search | None:
+        found = next((x for at in points if (x := certifier.certified(at, bits)) is not None), None)
+        return None if found is None else Search(certifier.simplified(found))
 
-    def is_witness(point: Point) -> bool:
-        return is_inside(point) and surely(Gt(lhs, rhs, evaluate=False), point)
+    def breaches() -> Floats:
+        is_broken = (
+            land.is_inside & (land.signs != 0) & ((land.signs < 0) | (claim.relation == "=="))
+        )
+        order = land.ranked()
+        # The first points are the roundest, and the best ones the surest.
+        return land.points[
+            [*np.flatnonzero(is_broken)[:_ATTEMPTS], *order[is_broken[order]][:_ATTEMPTS]]
+        ]
 
-    # The first points are the roundest; the best-scoring ones are the surest.
-    best = points[np.argsort(-scores)[: np.count_nonzero(scores > 0)]]
-    inside = points[scores >= -1]
-    far = landscape.far_breaches(inside)
-    for point in (*exact(points[scores > _CLEAR_EXCESS]), *exact(best), *exact(far)):
-        if is_witness(point):
-            return Search(_shrink(point, is_witness), len(inside))
-    unexplained = any(
-        is_inside(point)
-        and enclose(lhs - rhs, point).is_finite()
-        and not surely(Le(lhs, rhs, evaluate=False), point)
-        for point in exact(points[scores > _CLEAR_EXCESS])
+    for stage in (land.sample,) if is_brief else (land.sample, land.breed, land.descend):
+        stage()
+        if found := first(exact(breaches())):
+            return found
+    unsure = _distinct(land.points[land.is_inside & (land.signs == 0)])
+    shuffled = land.random.permutation(unsure[20:])
+    is_tame = (np.abs(np.log10(np.abs(shuffled) + (shuffled == 0))) < 2).all(1)
+    chosen = shuffled[is_tame][:_PRECISE], shuffled[~is_tame][:_PRECISE]
+    unsure = np.concatenate([unsure[:20], *chosen, _far(land)])
+    signs = [(point, _sign(claim, point)) for point in exact(unsure)]
+    broken = (point for point, sign in signs if sign is not None and not claim.allows(sign))
+    if found := first(itertools.islice(broken, 4 * _ATTEMPTS)):
+        return found
+    gaps = np.abs(
+        np.broadcast_to(approximate(claim.gap, chart.columns(land.points)), len(land.points))
     )
-    # Among small values only: at a large one, floats merely overflow.
-    holes = exact(points[np.isneginf(scores) & (np.abs(points) <= 100).all(1)])
-    undefined = (at for at in holes if is_inside(at) and not enclose(lhs - rhs, at).is_finite())
-    count = len(inside) if any(map(is_inside, exact(inside))) else 0
-    return Search(None, count, next(undefined, None), unexplained)
+    gaps = np.where(land.is_inside & np.isfinite(gaps), gaps, np.inf)
+    if claim.relation == ">":
+        nearest = land.points[
+            np.argsort(np.where(np.abs(land.points).max(1) < 1e4, gaps, np.inf))[:200]
+        ]
+        ties = dict.fromkeys(
+            tuple(map(closed_form_near, row)) for row in _distinct(nearest.round(7))[:12].tolist()
+        )
+        if found := first((dict(zip(chart.symbols, tie, strict=True)) for tie in ties), 1024):
+            return found
+    held = _distinct(land.points[land.is_inside & (land.signs > 0)])
+    tests = len(held) + sum(sign is not None for _, sign in signs)
+    doubtful = [
+        point
+        for point, sign in signs
+        if sign is None and all(x == 0 or Rational(1, 100) < abs(x) < 100 for x in point.values())
+    ]
+    blind = list(
+        itertools.islice((x for x in doubtful if balls.enclose(claim.gap, x).is_finite()), 12)
+    )
+    for point in blind:
+        if found := first([point]):
+            return found
+    is_met = any(
+        inside.certified(point) is not None for point in exact(land.points[land.is_inside][:50])
+    )
+    is_unexplained = any(
+        (at := inside.certified(point)) is not None
+        and not (balls.surely(claim, at) or chart.equations)
+        for point in exact(breaches())
+    )
+    return Search(
+        tests=tests * is_met,
+        is_unexplained=is_unexplained,
+        least_room=float(np.where(land.is_inside, np.nan_to_num(land.room, nan=1), 1).min()),
+        least_gap=float(gaps.min()),
+        is_blind=sum(balls.sign_at(claim.gap, point) is None for point in blind) > 8
+        and claim.relation != "==",
+    )
 
 
-def point_where(conditions: Sequence[Boolean], *, seed: int = 0) -> Point | bool | None:
-    """A certified point that meets every condition, found by search or by z3.
+def _sign(claim: Sign, point: Point) -> int | None:
+    for bits in balls.BITS[:2]:
+        ball = balls.enclose(claim.gap, point, bits)
+        if ball > 0 or ball < 0 or ball == 0:
+            return 1 if ball > 0 else -1 if ball < 0 else 0
+    return 0 if ball.is_finite() and balls.is_a_clear_tie(claim.gap, point) else None
+
+
+def _distinct(rows: Floats) -> Floats:
+    return rows[np.sort(np.unique(rows, axis=0, return_index=True)[1])]
+
+
+def _far(land: Landscape) -> Floats:
+    """The best points with one value made extreme, as a logarithm needs."""
+    best, size = land.points[land.ranked()[:200:40]], land.points.shape[1]
+    moved = [
+        np.where(column, side * value, best)
+        for value in _FAR
+        for side in (1, -1)
+        for column in np.eye(size)[:6]
+    ]
+    far = np.concatenate(moved)
+    is_whole = (far == np.round(far))[:, land.chart.is_whole].all(1)
+    return np.asarray(far[is_whole & (land.chart.miss(far) == 0)])
+
+
+def point_in(within: Region, budget: Budget, seed: int = 0) -> Point | bool | None:
+    """A certified point of the region.
 
     Failing that: True if there is one, False if there is none, and None if that is unknown.
     """
-    if (found := search(S.One, S.Zero, conditions, seed=seed).witness) is not None:
-        return found
-    answer, near = prove.satisfiable(conditions)
-    if near is not None and _meets(conditions, near):
-        ordered = {symbol: near[symbol] for symbol in sorted(near, key=str)}
-        return _shrink(ordered, partial(_meets, conditions))
-    return answer
+    if not all(within.clauses):
+        return False
+    values, smaller = all_solved(within)
+    nothing = Sign(-S.One, ">=")
+    found = (
+        search(nothing, smaller, seed=seed, is_brief=True).witness if all(smaller.clauses) else None
+    )
+    if found is None:
+        answer = smt.solve(within, budget)
+        if answer.is_empty or not all(smaller.clauses):
+            return False
+        if found_by_z3 := certified_near(answer.near, within):
+            return found_by_z3
+        if (found := search(nothing, smaller, seed=seed).witness) is None:
+            return answer.is_exact or None
+    free = set().union(*(value.free_symbols for value in values.values())) - found.keys()
+    return found | dict.fromkeys(free, S.One) | values
 
 
-def _meets(conditions: Sequence[Boolean], point: Point) -> bool:
-    declared = all(admits(symbol, value) for symbol, value in point.items())
-    return declared and all(surely(condition, point) for condition in conditions)
-
-
-def _shrink(point: Point, is_witness: Callable[[Point], bool]) -> Point:
-    """Replaces one value at a time by a simpler one, until none can be."""
-    while True:
-        before = point
-        for symbol in point:
-            # Equal values may have to stay equal, as on the edge of a hypothesis.
-            tied = [other for other in point if point[other] == point[symbol]]
-            for group in [tied, [symbol]] if len(tied) > 1 else [tied]:
-                trials = (
-                    point | dict.fromkeys(group, value) for value in _simpler_than(point[symbol])
-                )
-                point = next(filter(is_witness, trials), point)
-        if point == before:
-            return point
-
-
-def _simpler_than(value: Rational) -> list[Rational]:
-    if value in _ROUND:
-        return _ROUND[: _ROUND.index(value)]
-    rounded = [Rational(Fraction(f"{float(value):.{digits}e}")) for digits in range(12)]
-    sign = 1 if value > 0 else -1
-    powers = [sign * Rational(10) ** power for size in range(2, 16) for power in (size, -size)]
-    candidates = {*rounded, *powers, rounded[0] / 10, rounded[0] * 10}
-    simpler = [candidate for candidate in candidates if _length(candidate) < _length(value)]
-    return [*_ROUND, *sorted(simpler, key=lambda candidate: (_length(candidate), candidate))]
-
-
-def _length(value: Rational) -> int:
-    return int(abs(value.p) * value.q)
+def certified_near(point: Point | None, within: Region) -> Point | None:
+    certifier = Certifier(within)
+    found = None if point is None else certifier.certified({x: point[x] for x in ordered(point)})
+    return found and certifier.simplified(found)

@@ -1,126 +1,144 @@
 """Where to look for a counterexample: in floats, many points at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 
 import numpy as np
-from sympy import And, Expr, Or, S, Symbol
-from sympy.logic.boolalg import Boolean
+from numpy.typing import NDArray
 
-from icl_verify.verify.numeric.arithmetic import RELATIONS, Floats, approximate
+from icl_verify.theory.conditions import Sign
+from icl_verify.verify.exact.chart import Chart
+from icl_verify.verify.numeric import boxes
+from icl_verify.verify.numeric.floats import Floats, approximate
+from icl_verify.verify.numeric.program import program
 
-_ROUND = (0, 1, 2, 3, 4, 5, 10, 100, 1000, 0.5, 0.25, 0.1, 0.01, 0.001)
-_DRAWS = 1000  # of each kind
-_PARENTS, _CHILDREN, _GENERATIONS = 24, 16, 40
+_DRAWS = 8000
+_PARENTS, _CHILDREN, _GENERATIONS = 24, 16, 20
+_STARTS = 48
+_MOST_WORK = 20_000_000  # operations on single numbers, for each of the two nudges
+_NUDGE = 1e-5
+_STRIDES = np.array([3, 1, 0.4, 0.1, 1e-2, 1e-3])
 
 
 class Landscape:
-    """Scores points by how nearly they break lhs <= rhs while meeting the hypotheses."""
+    """The points that were tried against a claim, and what floats can tell of each."""
 
-    def __init__(
-        self,
-        lhs: Expr,
-        rhs: Expr,
-        hypotheses: Sequence[Boolean],
-        symbols: Sequence[Symbol],
-        seed: int,
-    ) -> None:
-        self._sides, self._hypotheses, self._symbols = (lhs, rhs), hypotheses, symbols
-        self._random = np.random.default_rng(seed % 2**64)
+    def __init__(self, claim: Sign, chart: Chart, seed: int) -> None:
+        self.claim, self.chart = claim, chart
+        self.random = np.random.default_rng(seed % 2**64)
+        self.points = np.empty((0, len(chart.symbols)))
+        self.signs = np.empty(0, np.int64)  # of the gap; 0 where rounding could have made it
+        self.room = self.miss = np.empty(0)
 
-    def explore(self) -> tuple[Floats, Floats]:
-        """Every point tried (points, symbols) and its score.
+    @property
+    def is_inside(self) -> NDArray[np.bool_]:
+        return np.asarray(self.miss == 0)
 
-        A score lies in [-1, 1] where the hypotheses hold, and is positive where the claim seems
-        broken. Elsewhere it is below -1, the more so the further the hypotheses are from holding.
-        """
-        points = self._first_points()
-        scores = self._score(points)
-        for _ in range(_GENERATIONS):
-            parents = points[np.argpartition(-scores, _PARENTS)[:_PARENTS]]
-            children = self._near(np.repeat(parents, _CHILDREN, axis=0))
-            points = np.concatenate([points, children])
-            scores = np.concatenate([scores, self._score(children)])
-        return points, scores
+    def _room(self, points: Floats) -> Floats:
+        """By how much the claim holds, between -1 and 1."""
+        room = self.chart.relative(self.claim.gap, points)
+        return -np.abs(room) if self.claim.relation == "==" else room
 
-    def far_breaches(self, points: Floats) -> Floats:
-        """Those that seem to break the claim once one value is extreme, as a logarithm needs."""
-        moved = [
-            np.where(column, value, points[:_PARENTS])
-            for value in (1e100, 1e-100, 1e300, 1e-300)
-            for column in np.eye(len(self._symbols))
+    def _add(self, points: Floats) -> None:
+        box = {symbol: (values, values) for symbol, values in self.chart.columns(points).items()}
+        low, high = boxes.bounds(self.claim.gap, box)
+        signs = np.broadcast_to((low > 0).astype(np.int64) - (high < 0), len(points))
+        room = self._room(points)
+        self.points = np.concatenate([self.points, points])
+        self.signs = np.concatenate([self.signs, np.where(np.isnan(room), 0, signs)])
+        self.room = np.concatenate([self.room, room])
+        self.miss = np.concatenate([self.miss, self.chart.miss(points)])
+
+    def ranked(self) -> NDArray[np.intp]:
+        """The most promising first. A point that floats cannot judge promises little."""
+        room = np.where(self.signs == 0, 1, self.room)
+        return np.argsort(np.where(self.is_inside, room, 2 + self.miss), kind="stable")
+
+    def sample(self) -> None:
+        self._add(self.chart.draw(_DRAWS // (6 if self.chart.equations else 1), self.random))
+
+    def breed(self) -> None:
+        """Small random changes to the best points. This copes with jumps and whole numbers."""
+        for _ in range(_GENERATIONS // (2 if self.chart.equations else 1)):
+            best = self.points[self.ranked()[: 4 * _PARENTS]]
+            parents = np.repeat(self.random.permutation(best)[:_PARENTS], _CHILDREN, axis=0)
+            size = 10 ** self.random.uniform(-4, 0.7, (len(parents), 1))
+            noise = size * self.random.standard_normal(parents.shape)
+            noise *= self.random.random(parents.shape) < 0.6
+            moved = self.chart.settled(self.chart.coordinates(parents) + noise, 6)
+            self._add(self.chart.points(moved))
+
+    def descend(self) -> None:
+        """Downhill from the best points and from random ones, in the relative room and the gap."""
+        chart, order = self.chart, self.ranked()
+        inside = order[: np.count_nonzero(self.is_inside)]
+        if not len(inside):
+            return
+        starts = _STARTS * (1 + (len(chart.symbols) > 6))
+        coordinates = chart.coordinates(self.points[inside])
+        tame = coordinates[np.argsort(np.abs(coordinates).max(1) > 6, kind="stable")[:1000]]
+        chosen = [
+            coordinates[:4],
+            tame[: starts // 4],
+            self.random.choice(tame, starts - starts // 4),
         ]
-        far = self._in_domain(np.concatenate([points[:0], *moved]))
-        return far[self._score(far) > 0]
+        start = np.concatenate(chosen)
+        start += 1e-3 * self.random.standard_normal(start.shape)
+        is_relative = (np.arange(len(start)) % 3 > 0) | (self.claim.relation == "==")
 
-    def _first_points(self) -> Floats:
-        random, shape = self._random, (_DRAWS, len(self._symbols))
-        kinds = np.stack(
-            [
-                random.integers(0, 4, shape).astype(float),
-                random.choice(_ROUND, shape),
-                random.uniform(0, 1, shape),
-                np.abs(random.standard_normal(shape)),
-                10 ** random.uniform(-3, 3, shape),
-                10 ** random.uniform(-12, 12, shape),
-            ]
-        )
-        mixed = np.take_along_axis(kinds, random.integers(len(kinds), size=(2, *shape)), axis=0)
-        points = np.concatenate([*kinds, *mixed])
-        points = self._in_domain(points * random.choice([-1, 1], points.shape))
-        return np.concatenate([points, self._on_edges(points[::2])])
+        def height(coordinates: Floats) -> Floats:
+            """Of an array (any, starts, symbols), which it moves onto the equations."""
+            flat = chart.settled(coordinates.reshape(-1, len(chart.symbols)), 2)
+            coordinates[:] = flat.reshape(coordinates.shape)
+            points = chart.points(flat, rounded=False)
+            gap = np.broadcast_to(approximate(self.claim.gap, chart.columns(points)), len(points))
+            heights = np.where(
+                np.resize(is_relative, len(points)), self._room(points), np.arcsinh(gap)
+            )
+            is_usable = (chart.miss(points) < (1e-4 if chart.equations else 1e-300)) & np.isfinite(
+                heights
+            )
+            return np.where(is_usable, heights, np.inf).reshape(coordinates.shape[:-1])
 
-    def _on_edges(self, points: Floats) -> Floats:
-        """Moves each symbol that a hypothesis bounds onto that bound, or next to it."""
-        points = points.copy()
-        for hypothesis in self._hypotheses:
-            sides = hypothesis.args if hypothesis.is_Relational else ()
-            for symbol, edge in zip(sides, sides[::-1], strict=True):
-                if symbol in self._symbols:
-                    nudge = self._random.choice(
-                        [0, 0, 1, -1, 1e-3, -1e-3, 1e-9, -1e-9], len(points)
-                    )
-                    moved = (self._random.random(len(points)) < 0.6) | (hypothesis.rel_op == "==")
-                    column = points[:, self._symbols.index(symbol)]
-                    column[moved] = (self._values(edge, points) + nudge)[moved]
-        return self._in_domain(np.nan_to_num(points, posinf=1, neginf=-1))
-
-    def _near(self, points: Floats) -> Floats:
-        size = 10 ** self._random.uniform(-4, 0.5, (len(points), 1))
-        noise = size * self._random.standard_normal((2, *points.shape))
-        noise *= self._random.random(noise.shape) < 0.5
-        return self._in_domain(np.clip(points * np.exp(noise[0]) + noise[1], -1e100, 1e100))
-
-    def _in_domain(self, points: Floats) -> Floats:
-        for column, symbol in zip(points.T, self._symbols, strict=True):
-            if symbol.is_integer:
-                column[:] = np.round(column)
-            if symbol.is_nonnegative:
-                column[:] = np.abs(column)
-            if symbol.is_positive:
-                column[column == 0] = 1
-        return points
-
-    def _values(self, expression: Expr, points: Floats) -> Floats:
-        values = approximate(expression, dict(zip(self._symbols, points.T, strict=True)))
-        return np.broadcast_to(values, len(points))
-
-    def _score(self, points: Floats) -> Floats:
-        slack = _relative_difference(*(self._values(side, points) for side in self._sides))
-        miss = self._miss(And(*self._hypotheses, evaluate=False), points)
-        return np.where(miss > 0, -2 - miss, np.nan_to_num(slack, nan=-np.inf))
-
-    def _miss(self, hypothesis: Boolean, points: Floats) -> Floats:
-        """0 where `hypothesis` holds."""
-        if isinstance(hypothesis, And | Or):
-            parts = np.array([self._miss(part, points) for part in hypothesis.args])
-            return np.asarray(parts.sum(0) if isinstance(hypothesis, And) else parts.min(0))
-        if not hypothesis.is_Relational:
-            return np.full(len(points), float(hypothesis != S.true))
-        lhs, rhs = (self._values(side, points) for side in hypothesis.args)
-        distance = np.nan_to_num(np.abs(_relative_difference(lhs, rhs)), nan=1)
-        return np.where(RELATIONS[hypothesis.rel_op](lhs, rhs), 0, distance + 1e-9)
+        rounds = min(200, 20 + 8 * len(chart.symbols)) // (2 if chart.equations else 1)
+        cost = sum(300 if name == "SingularValue" else 1 for name, *_ in program(self.claim.gap))
+        rounds = min(rounds, _MOST_WORK // (cost * start.size))
+        path = _quasi_newton(height, start, rounds)
+        self._add(chart.points(chart.settled(np.concatenate(path[:: -max(1, len(path) // 6)]), 8)))
 
 
-def _relative_difference(first: Floats, second: Floats) -> Floats:
+def _quasi_newton(height: Callable[[Floats], Floats], at: Floats, rounds: int) -> list[Floats]:
+    """The method of Broyden, Fletcher, Goldfarb and Shanno, from many starts at once."""
+    count, size = at.shape
+    nudges, rows = _NUDGE * np.eye(size)[:, None], np.arange(count)
+
+    def slopes(at: Floats) -> Floats:
+        up, down = np.split(height(np.concatenate([at + nudges, at - nudges])), 2)
+        return np.nan_to_num((up - down).T / (2 * _NUDGE), nan=0, posinf=0, neginf=0)
+
     with np.errstate(all="ignore"):
-        return np.asarray((first - second) / (np.abs(first) + np.abs(second) + 1e-300))
+        level, slope, path = height(at[None].copy())[0], slopes(at), [at]
+        inverse = np.eye(size) / (np.abs(slope).max(1) + 1e-30)[:, None, None]
+        for _ in range(rounds):
+            step = -np.einsum("sij,sj->si", inverse, slope)
+            step /= np.maximum(1, np.abs(step).max(1, keepdims=True) / 2)
+            trials = at + _STRIDES[:, None, None] * np.nan_to_num(step)
+            heights = height(trials)
+            best = heights.argmin(0)
+            is_lower = heights[best, rows] < level
+            if not is_lower.any():
+                break
+            moved = np.where(is_lower[:, None], trials[best, rows], at)
+            level, new_slope = np.minimum(level, heights[best, rows]), slopes(moved)
+            s, y = moved - at, new_slope - slope
+            bend = (s * y).sum(1)[:, None, None]
+            turn = np.eye(size) - s[:, :, None] * y[:, None, :] / bend
+            updated = (
+                turn @ inverse @ turn.transpose(0, 2, 1) + s[:, :, None] * s[:, None, :] / bend
+            )
+            rescaled = inverse * np.where(is_lower, 3, 0.01)[:, None, None]
+            inverse = np.where(
+                (bend > 0) & np.isfinite(updated).all((1, 2), keepdims=True), updated, rescaled
+            )
+            at, slope = moved, new_slope
+            path.append(at)
+    return path

@@ -22,8 +22,7 @@ from icl_verify.theory.papers.he_xing.symbols import (
 from icl_verify.theory.statement import Statement
 from icl_verify.verify.check import Evidence, Setup
 from icl_verify.verify.exact.cases import Bracket, Case
-from icl_verify.verify.exact.refute import matrix
-from icl_verify.verify.numeric.arithmetic import SingularValue
+from icl_verify.verify.numeric.program import SingularValue, matrix
 from icl_verify.verify.results.finding import Method
 
 _SEARCH_LIMITS = "A search that finds nothing is evidence, not a proof."

@@ -21,8 +21,9 @@ from icl_verify.theory.papers.he_xing.symbols import (
 from icl_verify.theory.statement import MAIN, Statement
 from icl_verify.theory.typeset.formulas import as_text
 from icl_verify.verify.check import Evidence, Setup
-from icl_verify.verify.exact import prove
 from icl_verify.verify.exact.cases import Bracket, Case
+from icl_verify.verify.exact.problem import posed
+from icl_verify.verify.exact.solver import closed_form
 from icl_verify.verify.results.finding import Method, Role
 from icl_verify.verify.source import Accuracy, about
 
@@ -89,7 +90,9 @@ def entropy_integral(statement: Statement, setup: Setup) -> Evidence:
     yield Case(assuming=[r < t], covers="all", subject=_SMALL, parts=ENTROPY_INTEGRAL.also)
     up_to_one = Case("every D_t below 1, at K = 3", setting={K: S(3)}, role=Role.CONTEXT)
     yield about(statement, statement.formula, up_to_one, assuming={"a positive logarithm": D_t < 1})
-    exact = prove.closed_form(ENTROPY_INTEGRAL.formula.lhs, [*ENTROPY_INTEGRAL.assuming.values()])
+    exact = closed_form(
+        posed(ENTROPY_INTEGRAL.formula, [*ENTROPY_INTEGRAL.assuming.values()]), setup.time_limit
+    )
     if exact is not None:
         yield Method(
             "",

@@ -12,7 +12,7 @@ from icl_verify.theory.papers.he_xing.symbols import C_PE, L_x, M, M_y, eps, m, 
 from icl_verify.theory.statement import Statement
 from icl_verify.verify.check import Evidence, Setup
 from icl_verify.verify.exact.cases import Case
-from icl_verify.verify.exact.refute import matrix
+from icl_verify.verify.numeric.program import matrix
 from icl_verify.verify.results.finding import Method, Role
 from icl_verify.verify.source import about
 

@@ -1,0 +1,129 @@
+"""Splits a formula into tokens, and settles what a grammar cannot: calls, bars and "in"."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from itertools import groupby, pairwise
+
+from lark import Lark, Token, UnexpectedCharacters
+
+from icl_verify.errors import InputError
+
+LONGEST = 2000  # characters
+MOST_TOKENS = 500  # on one side of a relation
+DEEPEST = 30
+
+_SUPERSCRIPTS = "[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]+"
+_ENDS_A_VALUE = ("NUMBER", "NAME", "CLOSE", "CLOSING_BAR")
+_STARTS_A_VALUE = ("NUMBER", "NAME", "FUNCTION", "OPEN", "BAR", "ROOT", "PLUS", "MINUS")
+_NOTHING = Token("", "", start_pos=-1, end_pos=-1)
+
+
+@cache
+def grammar() -> Lark:
+    starts = ["formula", "conditions", "declaration"]
+    return Lark.open("grammar.lark", rel_to=__file__, parser="lalr", lexer="basic", start=starts)
+
+
+def normalised(text: str) -> str:
+    if len(text) > LONGEST:
+        raise InputError(
+            f"The formula has {len(text):,} characters, and the limit is {LONGEST:,}. Shorten it."
+        )
+    text = re.sub(_SUPERSCRIPTS, lambda raised: f"^({raised[0]})", text)
+    return unicodedata.normalize("NFKC", text)
+
+
+def require_shallow(depth: int) -> None:
+    if depth > DEEPEST:
+        raise InputError(f"The formula is nested more than {DEEPEST} deep. Flatten it.")
+
+
+def _lexed(text: str) -> list[Token]:
+    try:
+        tokens = list(grammar().lex(text))
+    except UnexpectedCharacters as error:
+        raise InputError(
+            f"{error.char!r} cannot stand in a formula. "
+            "Use numbers, names, + - * / ^, brackets, and functions such as sqrt(x)."
+        ) from None
+    depth = 0
+    for before, token, after in _with_neighbours(tokens):
+        require_shallow(depth := depth + (token.type == "OPEN") - (token.type == "CLOSE"))
+        if token == "in" and after.type == "OPEN" and before.type in (*_ENDS_A_VALUE, "BAR"):
+            token.type = "IN"
+    sides = groupby(tokens, lambda token: token.type == "RELATION")
+    if any(len(list(side)) > MOST_TOKENS for _, side in sides):
+        raise InputError(f"The formula has more than {MOST_TOKENS} parts. Shorten it.")
+    return tokens
+
+
+def _with_neighbours(tokens: Sequence[Token]) -> Iterator[tuple[Token, Token, Token]]:
+    return zip([_NOTHING, *tokens], tokens, [*tokens[1:], _NOTHING], strict=False)
+
+
+def standing_alone(text: str) -> set[str]:
+    """The names that no bracket follows, and that are therefore no functions."""
+    pairs = pairwise([*_lexed(normalised(text)), _NOTHING])
+    return {str(token) for token, after in pairs if token.type == "NAME" and after.type != "OPEN"}
+
+
+def tokens_of(text: str, is_variable: Callable[[str], bool]) -> list[Token]:
+    tokens = _lexed(text)
+    for token, after in pairwise(tokens):
+        if token.type == "NAME" and after.type == "OPEN":
+            if not is_variable(token):
+                token.type = "FUNCTION"
+            elif after != "(" and token.end_pos == after.start_pos:
+                raise InputError(
+                    f"{token}{after} looks like an index, and {token} is a single number. "
+                    f"Give each entry a name of its own, such as {token}_1."
+                )
+    _pair_bars(tokens)
+    return tokens
+
+
+def _pair_bars(tokens: Sequence[Token]) -> None:
+    """Bars pair up within one bracket, and on one side of a relation."""
+    groups: list[list[tuple[Token, Token, Token]]] = [[]]
+    for before, token, after in _with_neighbours(tokens):
+        if token.type == "BAR":
+            groups[-1].append((before, token, after))
+        elif token.type == "OPEN":
+            groups.append([])
+        elif token.type == "CLOSE" and groups[1:]:
+            _choose_roles(groups.pop())
+        elif token.type in ("RELATION", "_COMMA", "IN"):
+            _choose_roles(groups[-1])
+            groups[-1] = []
+    _choose_roles(groups[-1])
+
+
+def _choose_roles(bars: Sequence[tuple[Token, Token, Token]]) -> None:
+    """Of the readings that balance, the one whose bars hug what they enclose."""
+    # For each depth and last role: the oddities so far, and up to two readings that have that few.
+    best: dict[tuple[int, bool], tuple[int, list[tuple[bool, ...]]]] = {(0, False): (0, [()])}
+    for before, bar, after in bars:
+        reached: dict[tuple[int, bool], tuple[int, list[tuple[bool, ...]]]] = {}
+        for (depth, opened), (oddities, readings) in best.items():
+            follows_a_value = not opened if before.type == "BAR" else before.type in _ENDS_A_VALUE
+            options = []
+            if after.type in _STARTS_A_VALUE and depth < DEEPEST:
+                is_signed = follows_a_value and after.type in ("PLUS", "MINUS")
+                options.append((True, is_signed + (bar.end_pos != after.start_pos)))
+            if depth and follows_a_value:
+                options.append((False, int(before.end_pos != bar.start_pos)))
+            for opens, odd in options:
+                state, count = (depth + (1 if opens else -1), opens), oddities + odd
+                fewest, known = reached.get(state, (count, []))
+                if count <= fewest:
+                    longer = [(*reading, opens) for reading in readings]
+                    reached[state] = count, [*known * (count == fewest), *longer][:2]
+        best = reached
+    _, readings = best.get((0, False), (0, []))
+    if len(readings) != 1:
+        fault = "can be paired in two ways" if readings else "do not pair up"
+        raise InputError(f"The bars |...| {fault}. Write abs(...) instead.")
+    for (_, bar, _), opens in zip(bars, readings[0], strict=True):
+        bar.type = "BAR" if opens else "CLOSING_BAR"
