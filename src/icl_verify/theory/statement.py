@@ -115,9 +115,9 @@ class Statement:
 
     A claim file also fills in these:
 
-    is_asymptotic  it was written with O(.), and so speaks of some limit even if `limits` has none
-    domains        where each claim and hypothesis was defined as typed, before SymPy cancelled
-    measured_in    the table that has its values
+    big_o        its claims that were written with O(.), unless the file named all their limits
+    domains      where each claim and hypothesis was defined as typed, before SymPy cancelled
+    measured_in  the table that has its values
     """
 
     label: str
@@ -138,7 +138,7 @@ class Statement:
     proof: Proof | None = None
     corrected: "Statement | None" = None
     notes: Sequence[str] = ()
-    is_asymptotic: bool = False
+    big_o: Sequence[Claim] = ()
     domains: Mapping[Claim | Boolean, Sequence[Clause]] = field(default_factory=dict)
     measured_in: str = ""
 

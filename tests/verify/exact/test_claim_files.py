@@ -71,6 +71,12 @@ def test_a_search_that_finds_nothing_is_not_called_a_proof(judged):
         ("x <= 0", ["exp(x) < 0"], {}, "satisfies the hypotheses"),
         ("1/n <= 0", ["1 <= n <= 9"], {"limits": {"n": "infinity"}}, "away from its limits"),
         ("tan(x) cos(x) == sin(x)", ["0 <= x <= 2"], {}, "undefined at x = 1.57"),
+        ("n >= 2e9", ["n <= 1e9"], {"limits": {"n": "infinity"}}, "away from its limits"),
+        ("n < 0", ["n <= d"], {"limits": {"n": "infinity"}, "constants": ["d"]}, "away from"),
+        ("2k == 1", [], {"exists": ["k"], "integers": ["k"]}, "no proof was found"),
+        ("T/log(T) = O(T)", ["T > 1"], {}, "name it, as in limits"),
+        ("log(1 - x) = -x + O(x^2)", ["0 < x < 1"], {}, "limits = {x = 0}"),
+        ("log(n)^4 <= n = O(n^2)", ["n >= 1"], {"integers": ["n"]}, "only large values"),
         ("n = O(n^2)", ["n > 0"], {}, "name it, as in limits"),
         ("d <~ n", ["d, n >= 1"], {"limits": {"n": "infinity"}}, "for each fixed d"),
         ("x/x <= 1", [], {}, "undefined at x = 0"),
@@ -80,6 +86,24 @@ def test_a_search_that_finds_nothing_is_not_called_a_proof(judged):
 def test_an_empty_or_undefined_claim_is_no_pass(judged, holds, where, keys, reason):
     report = judged(holds, *where, **keys)
     assert (report.verdict, reason in report.headline) == ("inconclusive", True)
+
+
+@pytest.mark.parametrize(
+    ("holds", "where", "whole"),
+    [
+        ("abs(p^2 - 61 q^2 - 1) >= 1", ["p, q >= 1"], "pq"),  # Fermat's 1766319049 and 226153980
+        ("sin(n) <= 1 - 1e-13", ["n >= 1"], "n"),  # the whole numbers are dense on the circle
+        ("sin(x) + sin(sqrt(2) x) + sin(sqrt(3) x) + sin(sqrt(5) x) <= 3.9999", [], ""),
+        ("floor(x + 1e-11) + floor(y) <= floor(x) + y", ["x >= 5.5", "y == 1"], ""),
+    ],
+)
+def test_a_false_claim_that_no_slope_leads_to_gets_no_pass(judged, holds, where, whole):
+    assert judged(holds, *where, integers=list(whole)).verdict != "pass"
+
+
+def test_a_breach_at_one_whole_number_in_thousands_is_found(judged):
+    report = judged("|mod(n, 1093) - 700| + |mod(n, 7) - 3| >= 1", "n >= 1", integers=["n"])
+    assert report.findings[0].evidence.witness["n"] % (1093 * 7) == 3979
 
 
 def test_the_time_limit_stops_a_real_solver(run, claim_file):
@@ -172,6 +196,8 @@ FAR, NEAR_0, WHOLE = {"limits": {"n": "infinity"}}, {"limits": {"x": 0}}, {"inte
         ("exp(x) = 1 + x + O(x^2)", "exp(x) = 1 + x + O(x^3)", [], NEAR_0),
         ("log(n)^9 <= n", "n <= log(n)^9", [], FAR),
         ("n = O(n log(n))", "n <~ n log(n)", ["n >= 1"], WHOLE),
+        ("n = O(n^2)", "n^2 = O(n)", ["n >= 1"], {}),
+        ("log(n) <= n = O(n^2)", "n <= log(n) = O(n^2)", ["n >= 1"], WHOLE),
         ("n^2 = Omega(n)", "n^2 = Theta(n)", [], WHOLE),
         ("n^d <~ 2^n", "n^d <~ n", ["d, n >= 1"], {"constants": ["d"]}),
         ("d/n <~ sqrt(d/n)", "sqrt(d/n) <~ d/n", ["d, n >= 1", "d <~ n"], {}),

@@ -136,6 +136,8 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
             words = [x.node.word for x in (left, right) if isinstance(x.node, tree.Name) and x.form]
             if word := next((word for word in words if word in _WORDS.split()), None):
                 raise self._refusal(left, right, f"has the word {word!r}, which no formula knows.")
+            if is_glued and self._text[right.start] == "_":
+                raise self._refusal(left, right, "has a subscript on what is no name. Remove it.")
             if (
                 (starts_with_a_digit and (is_glued or (left.form == right.form == "number")))
                 or left.form == "open root"

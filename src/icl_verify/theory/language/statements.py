@@ -37,7 +37,7 @@ class StatementReader:
         self._domains: dict[Claim | Boolean, list[Clause]] = {}
         self._expanded: set[str] = set()
         self._implied: list[Symbol] = []  # the constants that <~ hides in hypotheses
-        self._is_asymptotic = False
+        self._big_o: list[Claim] = []
 
     def statement(self, label: str) -> Statement:
         entry = self._entry
@@ -53,7 +53,7 @@ class StatementReader:
         ]:
             raise InputError(f"{both[0]} is in exists, so leave it out of constants and limits.")
         limits = {x: end for name, end in entry["limits"].items() if (x := self.names.symbol(name))}
-        if self._is_asymptotic:
+        if self._big_o:
             whole = filter(None, map(self.names.symbol, sorted(self.names.whole)))
             limits = {x: S.Infinity for x in whole if x not in (*constants, *exists)} | limits
         return Statement(
@@ -66,7 +66,7 @@ class StatementReader:
             constants=[*constants, *self._implied],
             exists=exists,
             limits=limits,
-            is_asymptotic=self._is_asymptotic,
+            big_o=() if 0 < len(limits) <= len(entry["limits"]) else self._big_o,
             domains=self._domains,
             given=[*(f"{symbol} is whole" for symbol in integers), *map(str.strip, entry["let"])],
             measured_in=entry.get("data", ""),
@@ -107,7 +107,7 @@ class StatementReader:
             )
         lowering = self.names.lowering()
         order = self._order(link, lowering)
-        self._is_asymptotic |= order is not None
+        self._big_o += [] if order is None else [order]
         kind = BY_RELATION[link.relation]
         claim: Claim = self._keep(
             order or kind(lowering.value(link.lhs), lowering.value(link.rhs)), lowering

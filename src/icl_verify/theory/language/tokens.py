@@ -14,7 +14,6 @@ LONGEST = 2000  # characters
 MOST_TOKENS = 500  # on one side of a relation
 DEEPEST = 30
 
-_SUPERSCRIPTS = "[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]+"
 _ENDS_A_VALUE = ("NUMBER", "NAME", "CLOSE", "CLOSING_BAR")
 _STARTS_A_VALUE = ("NUMBER", "NAME", "FUNCTION", "OPEN", "BAR", "ROOT", "PLUS", "MINUS")
 _NOTHING = Token("", "", start_pos=-1, end_pos=-1)
@@ -31,8 +30,26 @@ def normalised(text: str) -> str:
         raise InputError(
             f"The formula has {len(text):,} characters, and the limit is {LONGEST:,}. Shorten it."
         )
-    text = re.sub(_SUPERSCRIPTS, lambda raised: f"^({raised[0]})", text)
-    return unicodedata.normalize("NFKC", text)
+    if grouped := re.search(r"\d+,0\d\d", text):
+        raise InputError(f"{grouped[0]!r} has two readings. Write numbers as in 1000.5.")
+    plain = ""
+    for position, letters in groupby(text, _position):
+        run = unicodedata.normalize("NFKC", "".join(letters))
+        if position == "<super>":
+            run = "^({})".format(re.sub(r"(?<=[^\W\d])(?=[^\W\d])", " ", run))
+        elif position == "<sub>" and not (run.isalnum() and plain[-1:].isalnum()):
+            raise InputError(
+                f"The subscript {run!r} is no part of a name. Use a name such as x_1, "
+                "or a function such as relu(x)."
+            )
+        plain += run
+    return plain
+
+
+def _position(letter: str) -> str:
+    """Unicode's plain form of a raised or lowered letter would stand on the line."""
+    tag = unicodedata.decomposition(letter).partition(" ")[0]
+    return tag if tag in ("<super>", "<sub>") else ""
 
 
 def require_shallow(depth: int) -> None:

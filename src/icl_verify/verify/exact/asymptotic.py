@@ -27,6 +27,7 @@ from icl_verify.verify.results.finding import Finding, Mark
 from icl_verify.verify.results.rules import doubt
 
 _FEW, _MANY = 60, 1500  # families
+_FAR = S(10) ** 200
 _VALUES = tuple(
     map(Rational, ("1", "2", "1/2", "4", "1/4", "10", "1/10", "100", "1/100", "10000", "1/10000"))
 )
@@ -38,6 +39,7 @@ def settled(problem: Problem, prover: Prover) -> Finding:
     if obstacle := pointwise.why_it_says_nothing(inside):
         return obstacle
     rest = _resting_point(solved, inside, prover)
+    solved = _with_evident_limits(solved)
     refutation = _refutation(solved, rest, _FEW)
     if refutation and not isinstance(problem.claim, ORDERS):
         return refutation
@@ -52,7 +54,24 @@ def settled(problem: Problem, prover: Prover) -> Finding:
         found = wording.proved(problem, proof)
         return replace(found, marks=(Mark.LOOSE,)) if _is_loose(solved, rest, prover) else found
     refutation = refutation or _at_one_point(solved, prover) or _refutation(solved, rest, _MANY)
-    return refutation or proof or doubt("neither a proof nor a family that breaks it was found")
+    advice = f"; {_name_a_limit(problem)}" if problem.lacks_a_limit and problem.symbols else ""
+    return refutation or proof or doubt(f"no proof was found, and no family that breaks it{advice}")
+
+
+def _with_evident_limits(problem: Problem) -> Problem:
+    """An O(.) in one variable that stays above a positive number is about its growth."""
+    variables = [x for x in problem.symbols if x not in (*problem.constants, *problem.exists)]
+    if problem.lacks_a_limit and len(variables) == 1:
+        low, high = problem.region.box[variables[0]]
+        if low > 0 and high == float("inf"):
+            return replace(problem, limits={variables[0]: S.Infinity}, lacks_a_limit=False)
+    return problem
+
+
+def _name_a_limit(problem: Problem) -> str:
+    x = next((x for x in problem.symbols if x not in problem.constants), problem.symbols[0])
+    end = '"infinity"' if problem.region.box[x][1] == float("inf") else 0
+    return f"O(·) speaks of a limit; name it, as in limits = {{{x} = {end}}}"
 
 
 def _resting_point(problem: Problem, inside: Point | bool | None, prover: Prover) -> Point | None:
@@ -69,7 +88,7 @@ def _resting_point(problem: Problem, inside: Point | bool | None, prover: Prover
 def _proof(problem: Problem, prover: Prover, *, is_brief: bool = False) -> Proof | Finding | None:
     """Or else a doubt that stands in the way of one."""
     near = list(orders.neighbourhoods(problem.limits))
-    if problem.limits and not _has_points(problem.region.where(*near[-1]), prover):
+    if problem.limits and not _reaches_its_limits(problem, prover):
         return doubt("the hypotheses keep it away from its limits; correct one of the two")
     is_order, hole = isinstance(problem.claim, ORDERS), None
     comparisons = [
@@ -114,6 +133,27 @@ def _proof(problem: Problem, prover: Prover, *, is_brief: bool = False) -> Proof
     return hole if isinstance(hole, Finding) and not problem.limits else None
 
 
+def _reaches_its_limits(problem: Problem, prover: Prover) -> bool:
+    """With its constants held. If the hypotheses forbid that, a proof would be about nothing."""
+    solved = pointwise.with_equations_solved(problem)
+    rest = _resting_point(solved, point_in(solved.region, prover.budget), prover) or {}
+    way = Hunt(
+        small=S.One,
+        large=S.Zero,
+        is_order=False,
+        within=solved.region,
+        needs=(),
+        rest=rest,
+        fixed=solved.constants,
+        limits={x: end for x, end in solved.limits.items() if x in rest},
+    )
+    if rest and any(way.families(_FEW)):
+        return True
+    (far,) = orders.neighbourhoods(problem.limits, [_FAR])
+    held = {x: rest[x] for x in problem.constants if x in rest}
+    return _has_points(problem.region.putting(held).where(*far), prover)
+
+
 def _with_values(problem: Problem, prover: Prover) -> Proof | None:
     """Round values for the constants that are said to exist. Those near 1 come first."""
     places = sorted(
@@ -128,6 +168,8 @@ def _with_values(problem: Problem, prover: Prover) -> Proof | None:
                 strict=False,
             )
         )
+        if not all(values[x].is_Integer for x in problem.integers & values.keys()):
+            continue
         with suppress(TooLargeError):
             instance = replace(problem.putting(values), exists=())
             if not (
@@ -216,10 +258,7 @@ def _with_other_constants(problem: Problem, rest: Point | None) -> Iterator[Poin
 def _other_reading(problem: Problem, hunt: Hunt, family: Family) -> str:
     moving = [x for x, path in family.items() if path.has(PARAMETER) and x not in problem.limits]
     if problem.lacks_a_limit:
-        for x in moving:
-            low, high = problem.region.box[x]
-            if not (low > 0 or high < float("inf")):
-                return f'O(·) speaks of a limit; name it, as in limits = {{{x} = "infinity"}}'
+        return _name_a_limit(problem)
     if problem.limits and moving:
         # With the other variables held, the limits would be reached far sooner than they move.
         faster = {x: put(family[x], {PARAMETER: 2**PARAMETER**3}) for x in hunt.limits}

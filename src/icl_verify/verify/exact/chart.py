@@ -110,6 +110,24 @@ class Chart:
 
         return self.on_the_curve(self._walk(count, fill))
 
+    def reach(self, count: int) -> int:
+        """How many values of each whole variable a lattice of so many points can take."""
+        return int(count ** (1 / max(1, self.is_whole.sum())))
+
+    def lattice(self, count: int, random: np.random.Generator) -> Floats:
+        """Every mix of the smallest values of the whole variables. The others are drawn."""
+        axes, reach = int(self.is_whole.sum()), self.reach(count)
+        steps = iter(np.indices([reach] * axes).reshape(axes, -1))
+        others = 3 * random.standard_normal((len(self.symbols), reach**axes))
+
+        def fill(place: int, low: Floats, high: Floats) -> Floats:
+            if not self.is_whole[place]:
+                return _placed(others[place], low, high)
+            first = np.fmax(np.ceil(low), np.fmin(-(reach // 2), np.floor(high) + 1 - reach))
+            return _rounded(first + next(steps), low, high)
+
+        return self.on_the_curve(self._walk(reach**axes, fill))
+
     def on_the_curve(self, points: Floats) -> Floats:
         if not self.equations:
             return points

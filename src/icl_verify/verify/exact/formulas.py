@@ -1,6 +1,6 @@
 """Proves or refutes a statement that has no measurements."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sympy import S, Sum, Symbol
 
@@ -11,7 +11,7 @@ from icl_verify.verify.check import Evidence, Setup
 from icl_verify.verify.exact.problem import plain, posed, with_definitions
 from icl_verify.verify.exact.solver import finding_on
 from icl_verify.verify.reading import definitions_in, substituted
-from icl_verify.verify.results.finding import Finding, Method
+from icl_verify.verify.results.finding import Finding, Method, Verdict
 from icl_verify.verify.results.rules import doubt
 from icl_verify.verify.source import Source
 
@@ -31,6 +31,19 @@ def check_formula(statement: Statement, setup: Setup) -> Evidence:
 
 
 def formula_finding(statement: Statement, claim: Claim, setup: Setup) -> Finding:
+    if claim in statement.big_o or not (statement.big_o and statement.limits):
+        return _finding(statement, claim, setup)
+    # In a chain, the limits that O(.) implies may or may not be meant for the other links too.
+    everywhere = _finding(replace(statement, limits={}), claim, setup)
+    if everywhere.verdict is not Verdict.FAIL:
+        return everywhere
+    near = _finding(statement, claim, setup)
+    if near.verdict is Verdict.FAIL:
+        return near
+    return doubt(f"{everywhere.detail}; if only large values are meant, name them in limits")
+
+
+def _finding(statement: Statement, claim: Claim, setup: Setup) -> Finding:
     meanings = {name: plain(value) for name, value in definitions_in(statement, ()).items()}
     if odd := [end for end in statement.limits.values() if end not in (0, S.Infinity)]:
         return doubt(f"a limit is 0 or infinity, so write it in the distance to {odd[0]}")
@@ -44,7 +57,7 @@ def formula_finding(statement: Statement, claim: Claim, setup: Setup) -> Finding
         are_free=statement.paper is not None,
         exists=statement.exists,
         limits={name: end for name, end in statement.limits.items() if name not in meanings},
-        lacks_a_limit=statement.is_asymptotic and not statement.limits,
+        lacks_a_limit=claim in statement.big_o and not statement.limits,
         paper=statement.paper,
         seed=setup.seed,
     )

@@ -14,6 +14,7 @@ from icl_verify.verify.exact.problem import Problem
 from icl_verify.verify.exact.prove import Proof, Prover, bisection, calculus, smt
 from icl_verify.verify.exact.refute.families import Hunt
 from icl_verify.verify.exact.refute.points import Search, certified_near, point_in, search
+from icl_verify.verify.exact.refute.roughness import is_beyond_a_search
 from icl_verify.verify.exact.refute.witnesses import Certifier, exact_point
 from icl_verify.verify.exact.region import Region
 from icl_verify.verify.numeric.balls import Point
@@ -218,7 +219,15 @@ def _worth_of(found: Search, problem: Problem, prover: Prover) -> Finding:
         return doubt(
             f"the sides come close, and in {count} variables a search can miss a breach; try fewer"
         )
-    return _unrefuted(f"no counterexample among {found.tests:,} points")
+    detail = f"no counterexample among {found.tests:,} points"
+    if problem.try_proof and is_beyond_a_search(
+        goal_of(problem), problem.region, problem.needs, problem.seed
+    ):
+        return doubt(
+            f"{detail}, but it rests on whole numbers, rounding or phases, "
+            "which a search cannot cover"
+        )
+    return _unrefuted(detail)
 
 
 def _unrefuted(detail: str) -> Finding:

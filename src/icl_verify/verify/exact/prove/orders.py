@@ -22,9 +22,11 @@ _FAR = Symbol("s ", positive=True)
 _THRESHOLDS = (S(10), S(1000), S(10) ** 8)
 
 
-def neighbourhoods(limits: Mapping[Symbol, Expr]) -> Iterator[list[Sign]]:
+def neighbourhoods(
+    limits: Mapping[Symbol, Expr], sizes: Sequence[Expr] = _THRESHOLDS
+) -> Iterator[list[Sign]]:
     """Ever smaller ones."""
-    for size in _THRESHOLDS if limits else ():
+    for size in sizes if limits else ():
         near = [Sign(x - size, ">=") for x, end in limits.items() if end != 0]
         for x in (x for x, end in limits.items() if end == 0):
             near += [Sign(1 / size - x, ">="), Sign(1 / size + x, ">="), Sign(x, "!=")]

@@ -12,7 +12,7 @@ from icl_verify.verify.exact.algebra import ordered
 from icl_verify.verify.exact.chart import chart_of
 from icl_verify.verify.exact.equations import all_solved
 from icl_verify.verify.exact.prove import Budget, smt
-from icl_verify.verify.exact.refute.sampling import Landscape
+from icl_verify.verify.exact.refute.sampling import Landscape, distinct
 from icl_verify.verify.exact.refute.witnesses import Certifier, closed_form_near, exact_point
 from icl_verify.verify.exact.region import Region
 from icl_verify.verify.numeric import balls
@@ -72,11 +72,12 @@ def search(
             [*np.flatnonzero(is_broken)[:_ATTEMPTS], *order[is_broken[order]][:_ATTEMPTS]]
         ]
 
-    for stage in (land.sample,) if is_brief else (land.sample, land.breed, land.descend):
+    stages = land.sample, land.count_up, land.breed, land.descend
+    for stage in stages[:1] if is_brief else stages:
         stage()
         if found := first(exact(breaches())):
             return found
-    unsure = _distinct(land.points[land.is_inside & (land.signs == 0)])
+    unsure = distinct(land.points[land.is_inside & (land.signs == 0)])
     shuffled = land.random.permutation(unsure[20:])
     is_tame = (np.abs(np.log10(np.abs(shuffled) + (shuffled == 0))) < 2).all(1)
     chosen = shuffled[is_tame][:_PRECISE], shuffled[~is_tame][:_PRECISE]
@@ -94,11 +95,11 @@ def search(
             np.argsort(np.where(np.abs(land.points).max(1) < 1e4, gaps, np.inf))[:200]
         ]
         ties = dict.fromkeys(
-            tuple(map(closed_form_near, row)) for row in _distinct(nearest.round(7))[:12].tolist()
+            tuple(map(closed_form_near, row)) for row in distinct(nearest.round(7))[:12].tolist()
         )
         if found := first((dict(zip(chart.symbols, tie, strict=True)) for tie in ties), 1024):
             return found
-    held = _distinct(land.points[land.is_inside & (land.signs > 0)])
+    held = distinct(land.points[land.is_inside & (land.signs > 0)])
     tests = len(held) + sum(sign is not None for _, sign in signs)
     doubtful = [
         point
@@ -135,10 +136,6 @@ def _sign(claim: Sign, point: Point) -> int | None:
         if ball > 0 or ball < 0 or ball == 0:
             return 1 if ball > 0 else -1 if ball < 0 else 0
     return 0 if ball.is_finite() and balls.is_a_clear_tie(claim.gap, point) else None
-
-
-def _distinct(rows: Floats) -> Floats:
-    return rows[np.sort(np.unique(rows, axis=0, return_index=True)[1])]
 
 
 def _far(land: Landscape) -> Floats:

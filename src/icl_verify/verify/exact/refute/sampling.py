@@ -12,6 +12,7 @@ from icl_verify.verify.numeric.floats import Floats, approximate
 from icl_verify.verify.numeric.program import program
 
 _DRAWS = 8000
+LATTICE = 20_000  # points
 _PARENTS, _CHILDREN, _GENERATIONS = 24, 16, 20
 _STARTS = 48
 _MOST_WORK = 20_000_000  # operations on single numbers, for each of the two nudges
@@ -55,6 +56,11 @@ class Landscape:
 
     def sample(self) -> None:
         self._add(self.chart.draw(_DRAWS // (6 if self.chart.equations else 1), self.random))
+
+    def count_up(self) -> None:
+        """A claim about whole numbers may break at just one of them, with no slope to it."""
+        if self.chart.is_whole.any():
+            self._add(distinct(self.chart.lattice(LATTICE, self.random)))
 
     def breed(self) -> None:
         """Small random changes to the best points. This copes with jumps and whole numbers."""
@@ -104,6 +110,10 @@ class Landscape:
         rounds = min(rounds, _MOST_WORK // (cost * start.size))
         path = _quasi_newton(height, start, rounds)
         self._add(chart.points(chart.settled(np.concatenate(path[:: -max(1, len(path) // 6)]), 8)))
+
+
+def distinct(rows: Floats) -> Floats:
+    return rows[np.sort(np.unique(rows, axis=0, return_index=True)[1])]
 
 
 def _quasi_newton(height: Callable[[Floats], Floats], at: Floats, rounds: int) -> list[Floats]:
