@@ -226,6 +226,8 @@ def _untested(
 def _unvaried(statement: Statement, part: str, claim: Claim, coverage: _Coverage) -> list[Outcome]:
     """A factor that is the same in every test hides in the constant."""
     held = coverage.held.get(part, set()) - set(statement.constants)
+    if not held:
+        return []
     meanings = meanings_in(statement, {*coverage.quantities, *coverage.held.get(part, ())})
     claim = claim.mapped(lambda side: substituted(side, meanings))
     constants = claim.free_symbols & set(statement.constants)

@@ -73,6 +73,9 @@ def test_a_search_that_finds_nothing_is_not_called_a_proof(judged):
         ("tan(x) cos(x) == sin(x)", ["0 <= x <= 2"], {}, "undefined at x = 1.57"),
         ("n >= 2e9", ["n <= 1e9"], {"limits": {"n": "infinity"}}, "away from its limits"),
         ("n < 0", ["n <= d"], {"limits": {"n": "infinity"}, "constants": ["d"]}, "away from"),
+        ("2 <= C <= 1", [], {"exists": ["C"]}, "no proof was found"),
+        ("ab <= (a^2 + b^2)/2", [], {}, "ab is read as one name"),
+        ("sin(πx) >= 0", ["0 <= x <= 1"], {}, "πx is read as one name"),
         ("2k == 1", [], {"exists": ["k"], "integers": ["k"]}, "no proof was found"),
         ("T/log(T) = O(T)", ["T > 1"], {}, "name it, as in limits"),
         ("log(1 - x) = -x + O(x^2)", ["0 < x < 1"], {}, "limits = {x = 0}"),
@@ -95,6 +98,16 @@ def test_an_empty_or_undefined_claim_is_no_pass(judged, holds, where, keys, reas
         ("sin(n) <= 1 - 1e-13", ["n >= 1"], "n"),  # the whole numbers are dense on the circle
         ("sin(x) + sin(sqrt(2) x) + sin(sqrt(3) x) + sin(sqrt(5) x) <= 3.9999", [], ""),
         ("floor(x + 1e-11) + floor(y) <= floor(x) + y", ["x >= 5.5", "y == 1"], ""),
+        ("cos(x) - (x - floor(x)) <= 1 - 1e-12", ["x >= 1"], ""),  # at 2292816
+        ("abs(floor(x)^2 - 61 floor(y)^2 - 1) >= 1/2", ["x, y >= 1"], ""),
+        ("(-1)^n + abs(sin(n)) >= -1 + 1e-9", ["n >= 1"], "n"),  # at 2549491779
+        ("log(n)^2 <= 10^6 + n^(1/1000)", ["n >= 1"], ""),  # at exp(2000)
+        ("log(1/x)^2 <= 10^6 + x^(-1/1000)", ["0 < x < 1"], ""),
+        ("log(log(n)) <= 7 + log(n)/10^5", ["n >= 3"], "n"),
+        ("abs(sign(exp(x) - 3)) >= 1", [], ""),
+        ("abs(x - exp(-x))^(1/100) >= 1/10", ["0 <= x <= 1"], ""),
+        ("log(abs(x - exp(-x))) <= 10", ["0 <= x <= 1"], ""),
+        ("sin(x)^2/sin(x)^2 == 1", ["1 <= x <= 4"], ""),
     ],
 )
 def test_a_false_claim_that_no_slope_leads_to_gets_no_pass(judged, holds, where, whole):
@@ -104,6 +117,10 @@ def test_a_false_claim_that_no_slope_leads_to_gets_no_pass(judged, holds, where,
 def test_a_breach_at_one_whole_number_in_thousands_is_found(judged):
     report = judged("|mod(n, 1093) - 700| + |mod(n, 7) - 3| >= 1", "n >= 1", integers=["n"])
     assert report.findings[0].evidence.witness["n"] % (1093 * 7) == 3979
+
+
+def test_a_huge_value_from_a_hypothesis_is_never_written_out(judged):
+    assert judged("factorial(n) >= 1", "n == 10^9", integers=["n"]).verdict != "fail"
 
 
 def test_the_time_limit_stops_a_real_solver(run, claim_file):
@@ -194,6 +211,8 @@ FAR, NEAR_0, WHOLE = {"limits": {"n": "infinity"}}, {"limits": {"x": 0}}, {"inte
         # Limits, orders, and constants that exist
         ("x^2 <~ x", "x <~ x^2", ["x > 0"], NEAR_0),
         ("exp(x) = 1 + x + O(x^2)", "exp(x) = 1 + x + O(x^3)", [], NEAR_0),
+        ("sin(x) = x + O(x^3)", "sin(x) = x + O(x^5)", [], NEAR_0),
+        ("c x <= x + x^2 <= C x", "c x <= x^2 <= C x", ["0 < x < 1"], {"exists": ["c", "C"]}),
         ("log(n)^9 <= n", "n <= log(n)^9", [], FAR),
         ("n = O(n log(n))", "n <~ n log(n)", ["n >= 1"], WHOLE),
         ("n = O(n^2)", "n^2 = O(n)", ["n >= 1"], {}),

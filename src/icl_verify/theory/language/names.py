@@ -1,5 +1,6 @@
 """What each name of one claim stands for: a variable, a definition, or the number e or pi."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from sympy import Expr, S, Symbol
@@ -104,6 +105,13 @@ class Names:
     def symbol(self, name: str) -> Symbol | None:
         """None if no formula has it."""
         return self._symbols.get(spelled(name))
+
+    def require_one_spelling(self, texts: Iterable[str]) -> None:
+        """x₁ is x1, and so another name than x_1."""
+        for typed in (x for text in texts for x in re.findall(r"\w*[₀-₉ₐ-ₜᵢⱼ]", text)):
+            twins = (x for x in self._symbols if "_" in x and x.replace("_", "") == spelled(typed))
+            if twin := next(twins, None):
+                raise InputError(f"{typed} and {twin} are two names. Write it one way throughout.")
 
     def fresh_constant(self) -> Symbol:
         name = next(x for number in range(1, 1000) if (x := f"c_{number}") not in self._alone)

@@ -30,6 +30,8 @@ _WORDS = """
     arccos
 """
 
+INFINITY = ("inf", "infinity", "oo", "∞")
+
 IsVariable = Callable[[str], bool]
 
 
@@ -214,7 +216,7 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
 
 def _is_infinite(end: Node, relation: str) -> bool:
     sign, node = end.terms[0] if isinstance(end, tree.Sum) and len(end.terms) == 1 else (1, end)
-    is_infinite = isinstance(node, tree.Name) and node.word in ("inf", "infinity", "oo", "∞")
+    is_infinite = isinstance(node, tree.Name) and node.word in INFINITY
     if is_infinite and (sign > 0) == (">" in relation):
         raise InputError("An interval runs from its smaller end to its larger, as in (0, inf).")
     return is_infinite

@@ -45,6 +45,10 @@ class StatementReader:
         probability = self._probability() if "probability" in entry else None
         assuming = [test for link in self._hypotheses for test in self._hypothesis(link)]
         integers, constants, exists, _ = (self._symbols(entry[key], key) for key in _LISTS)
+        self.names.require_one_spelling([entry["holds"], *entry["where"], *entry["let"]])
+        for side in (x for each in (claim, *also) for x in (each.lhs, each.rhs, -each.rhs)):
+            if str(side) in parsing.INFINITY and not any(x.has(side) for x in assuming):
+                raise InputError(f"A side must be a real number, and {side} is none. Give a bound.")
         self._symbols(sorted(self.names.declared - self.names.definitions.keys()), "let")
         if not self._is_inherited and (idle := self.names.definitions.keys() - self._expanded):
             raise InputError(f"let defines {min(idle)}, which is in no formula. Use or remove it.")
@@ -136,8 +140,11 @@ class StatementReader:
         rest = tuple((-factor, term) for factor, term in terms if term is not call)
         gap = sign * lowering.value(tree.Sum(((1, link.lhs), *rest)) if rest else link.lhs)
         is_a_size = (word == "O" and not (side and rest)) or not (side or rest)
+        # Near 0 the bound may have either sign, as x^3 has, and only its size is meant.
+        bound, ends = lowering.value(call.arguments[0]), self._entry["limits"].values()
+        is_signed = "data" not in self._entry and (0 in ends or not (ends or self.names.whole))
         return _ORDER_OF[word](
-            size_of(gap) if is_a_size else gap, lowering.value(call.arguments[0])
+            size_of(gap) if is_a_size else gap, size_of(bound) if is_signed else bound
         )
 
     def _order_word(self, node: Node) -> str:

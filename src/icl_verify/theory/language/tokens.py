@@ -14,6 +14,8 @@ LONGEST = 2000  # characters
 MOST_TOKENS = 500  # on one side of a relation
 DEEPEST = 30
 
+_LOOKALIKES = str.maketrans("ˆˉ", "^⁻")  # as they come out of a PDF
+_POWER = re.compile(r"\s*(\^|\*\*)")
 _ENDS_A_VALUE = ("NUMBER", "NAME", "CLOSE", "CLOSING_BAR")
 _STARTS_A_VALUE = ("NUMBER", "NAME", "FUNCTION", "OPEN", "BAR", "ROOT", "PLUS", "MINUS")
 _NOTHING = Token("", "", start_pos=-1, end_pos=-1)
@@ -32,10 +34,13 @@ def normalised(text: str) -> str:
         )
     if grouped := re.search(r"\d+,0\d\d", text):
         raise InputError(f"{grouped[0]!r} has two readings. Write numbers as in 1000.5.")
-    plain = ""
-    for position, letters in groupby(text, _position):
-        run = unicodedata.normalize("NFKC", "".join(letters))
-        if position == "<super>":
+    plain, was_raised = "", False
+    for position, letters in groupby(text.translate(_LOOKALIKES), _position):
+        run = unicodedata.normalize("NFKC", "".join(letters)).replace("ᐟ", "/")
+        is_raised = position == "<super>"
+        if (is_raised and re.search(r"[^\W\d]\d", run)) or (was_raised and _POWER.match(run)):
+            raise InputError("A power on a raised power has two readings. Use ^ and brackets.")
+        if was_raised := is_raised:
             run = "^({})".format(re.sub(r"(?<=[^\W\d])(?=[^\W\d])", " ", run))
         elif position == "<sub>" and not (run.isalnum() and plain[-1:].isalnum()):
             raise InputError(
@@ -48,7 +53,7 @@ def normalised(text: str) -> str:
 
 def _position(letter: str) -> str:
     """Unicode's plain form of a raised or lowered letter would stand on the line."""
-    tag = unicodedata.decomposition(letter).partition(" ")[0]
+    tag = "<super>" if letter == "ᐟ" else unicodedata.decomposition(letter).partition(" ")[0]
     return tag if tag in ("<super>", "<sub>") else ""
 
 

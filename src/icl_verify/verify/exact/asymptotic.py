@@ -171,30 +171,34 @@ def _with_values(problem: Problem, prover: Prover) -> Proof | None:
         if not all(values[x].is_Integer for x in problem.integers & values.keys()):
             continue
         with suppress(TooLargeError):
-            instance = replace(problem.putting(values), exists=())
-            if not (
-                is_real(instance.claim.lhs + instance.claim.rhs) and _is_promising(instance, prover)
-            ):
+            instances = [replace(x.putting(values), exists=()) for x in (problem, *problem.beside)]
+            if not all(_is_promising(instance, prover) for instance in instances):
                 continue
-            own = new_prover(Budget(prover.budget.seconds, spent=0.75 * prover.budget.most))
-            if isinstance(proof := _proof(instance, own), Proof):
-                if not (problem.limits or isinstance(problem.claim, ORDERS)):
-                    solved = pointwise.with_equations_solved(instance)
-                    found = search(goal_of(solved), solved.region, solved.needs, seed=problem.seed)
-                    pointwise.require_no_witness(solved, found.witness)
+            if all(proofs := [_attacked_proof(instance, prover) for instance in instances]):
                 words = ", ".join("{} = {}" for _ in values)
+                shown = tuple(itertools.chain(*values.items()))
                 return Proof(
-                    None,
-                    f"It holds with {words}:",
-                    tuple(itertools.chain(*values.items())),
-                    (proof,),
+                    None, f"It holds with {words}:", shown, tuple(filter(None, proofs[:1]))
                 )
             if (attempts := attempts + 1) > 4:
                 break
     return None
 
 
+def _attacked_proof(problem: Problem, prover: Prover) -> Proof | None:
+    own = new_prover(Budget(prover.budget.seconds, spent=0.75 * prover.budget.most))
+    if not isinstance(proof := _proof(problem, own), Proof):
+        return None
+    if not (problem.limits or isinstance(problem.claim, ORDERS)):
+        solved = pointwise.with_equations_solved(problem)
+        found = search(goal_of(solved), solved.region, solved.needs, seed=problem.seed)
+        pointwise.require_no_witness(solved, found.witness)
+    return proof
+
+
 def _is_promising(problem: Problem, prover: Prover) -> bool:
+    if not is_real(problem.claim.lhs + problem.claim.rhs):
+        return False
     within = problem.region.where(*list(orders.neighbourhoods(problem.limits))[-1])
     if not all(within.clauses):
         return False

@@ -1,5 +1,6 @@
 """Proves or refutes a statement that has no measurements."""
 
+import re
 from dataclasses import dataclass, replace
 
 from sympy import S, Sum, Symbol
@@ -8,11 +9,12 @@ from icl_verify.errors import InputError
 from icl_verify.theory.claims import ORDERS, Claim
 from icl_verify.theory.statement import Statement
 from icl_verify.verify.check import Evidence, Setup
-from icl_verify.verify.exact.problem import plain, posed, with_definitions
+from icl_verify.verify.exact.algebra import ordered
+from icl_verify.verify.exact.problem import Problem, plain, posed, with_definitions
 from icl_verify.verify.exact.solver import finding_on
 from icl_verify.verify.reading import definitions_in, substituted
 from icl_verify.verify.results.finding import Finding, Method, Verdict
-from icl_verify.verify.results.rules import doubt
+from icl_verify.verify.results.rules import doubt, excused
 from icl_verify.verify.source import Source
 
 
@@ -44,9 +46,33 @@ def formula_finding(statement: Statement, claim: Claim, setup: Setup) -> Finding
 
 
 def _finding(statement: Statement, claim: Claim, setup: Setup) -> Finding:
-    meanings = {name: plain(value) for name, value in definitions_in(statement, ()).items()}
     if odd := [end for end in statement.limits.values() if end not in (0, S.Infinity)]:
         return doubt(f"a limit is 0 or infinity, so write it in the distance to {odd[0]}")
+    others = [x for x in statement.claims.values() if statement.exists and x != claim]
+    beside = [_problem(statement, other, setup) for other in others]
+    found = finding_on(replace(_problem(statement, claim, setup), beside=beside), setup.time_limit)
+    if glued := _perhaps_a_product(statement):
+        remedy = f'write it with a space, or declare it with let = ["{glued}: real"]'
+        softened = excused(found, f"{glued} is read as one name; {remedy}")
+        assert isinstance(softened, Finding)
+        return softened
+    return found
+
+
+def _perhaps_a_product(statement: Statement) -> str:
+    """A name such as ab beside a and b, or πx beside x, of which nothing else is said."""
+    known = "|".join(map(re.escape, ["π", *(symbol.name for symbol in statement.symbols)]))
+    for symbol in ordered(statement.symbols) if statement.paper is None else ():
+        is_explained = any(test.has(symbol) for test in statement.assuming.values()) or any(
+            symbol.name in re.findall(r"\w+", line) for line in statement.given
+        )
+        if not is_explained and re.fullmatch(f"(?:{known}){{2,4}}", symbol.name):
+            return str(symbol.name)
+    return ""
+
+
+def _problem(statement: Statement, claim: Claim, setup: Setup) -> Problem:
+    meanings = {name: plain(value) for name, value in definitions_in(statement, ()).items()}
     is_explicit = not (isinstance(claim, ORDERS) or statement.limits or statement.exists)
     problem = posed(
         claim.mapped(lambda side: substituted(side, {})) if claim.has(Sum) else claim,
@@ -61,7 +87,7 @@ def _finding(statement: Statement, claim: Claim, setup: Setup) -> Finding:
         paper=statement.paper,
         seed=setup.seed,
     )
-    return finding_on(with_definitions(problem, meanings), setup.time_limit)
+    return with_definitions(problem, meanings)
 
 
 def unexplained_quantity(statement: Statement) -> Symbol | None:

@@ -12,9 +12,9 @@ from icl_verify.verify.exact.algebra import ordered
 from icl_verify.verify.exact.equations import all_solved
 from icl_verify.verify.exact.problem import Problem
 from icl_verify.verify.exact.prove import Proof, Prover, bisection, calculus, smt
+from icl_verify.verify.exact.refute.blind_spots import blind_spot
 from icl_verify.verify.exact.refute.families import Hunt
 from icl_verify.verify.exact.refute.points import Search, certified_near, point_in, search
-from icl_verify.verify.exact.refute.roughness import is_beyond_a_search
 from icl_verify.verify.exact.refute.witnesses import Certifier, exact_point
 from icl_verify.verify.exact.region import Region
 from icl_verify.verify.numeric.balls import Point
@@ -114,7 +114,11 @@ def settled(problem: Problem, prover: Prover) -> Finding:
             return wording.proved(problem, proof)
         if narrow := _narrow_breach(solved, inside, prover):
             return narrow
-    return hole if isinstance(hole, Finding) else _worth_of(found, solved, prover)
+    worth = hole if isinstance(hole, Finding) else _worth_of(found, solved, prover)
+    if problem.try_proof and worth.verdict is Verdict.PASS:
+        reason = blind_spot(goal_of(solved), solved.region, solved.needs, problem.seed)
+        return doubt(f"{worth.detail}, but {reason}") if reason else worth
+    return worth
 
 
 def _search(problem: Problem, seed: int, *, is_brief: bool = False) -> Search:
@@ -219,15 +223,7 @@ def _worth_of(found: Search, problem: Problem, prover: Prover) -> Finding:
         return doubt(
             f"the sides come close, and in {count} variables a search can miss a breach; try fewer"
         )
-    detail = f"no counterexample among {found.tests:,} points"
-    if problem.try_proof and is_beyond_a_search(
-        goal_of(problem), problem.region, problem.needs, problem.seed
-    ):
-        return doubt(
-            f"{detail}, but it rests on whole numbers, rounding or phases, "
-            "which a search cannot cover"
-        )
-    return _unrefuted(detail)
+    return _unrefuted(f"no counterexample among {found.tests:,} points")
 
 
 def _unrefuted(detail: str) -> Finding:

@@ -27,6 +27,7 @@ class Problem:
 
     constants   what a hidden constant, and nearness to the limits, may depend on
     are_free    the author may choose the constants, so a refutation has to beat every choice
+    beside      the other claims that the same values of `exists` have to serve
     allowance   a factor by which a soft-O claim must be broken, for that to count
     try_proof   False for a family of examples, where a proof would show no more than a search
     shown       symbols that were substituted away. A counterexample gives their values too.
@@ -38,6 +39,7 @@ class Problem:
     constants: Sequence[Symbol] = ()
     are_free: bool = True
     exists: Sequence[Symbol] = ()
+    beside: Sequence["Problem"] = ()
     limits: Mapping[Symbol, Expr] = field(default_factory=dict)
     lacks_a_limit: bool = False
     allowance: Expr = S.One
@@ -144,6 +146,7 @@ def with_real_symbols(problem: Problem) -> Problem:
             hypotheses=[*declared, *renamed.hypotheses],
             constants=[names[symbol] for symbol in problem.constants],
             exists=[names[symbol] for symbol in problem.exists],
+            beside=list(map(with_real_symbols, problem.beside)),
             limits={names[symbol]: end for symbol, end in problem.limits.items()},
             integers=frozenset(new for old, new in names.items() if old.is_integer),
             paper=paper and replace(paper, notation=notation),
