@@ -262,3 +262,14 @@ def test_a_corrected_form_is_judged_with_the_keys_that_differ(judged):
 def test_a_claim_keeps_its_domain_when_it_is_judged_from_python(claim_file):
     (statement,) = icl_verify.claims(claim_file("x/x == 1"))
     assert icl_verify.judge(statement).verdict == "inconclusive"
+
+
+def test_a_witness_has_a_value_for_a_symbol_that_cancels(judged):
+    (found,) = judged("a + b <= a + b^2").findings
+    assert (found.verdict, 0 < found.evidence.witness["b"] < 1) == ("fail", True)
+    assert found.evidence.lhs == pytest.approx(sum(found.evidence.witness.values()))
+
+
+@pytest.mark.parametrize(("holds", "verdict"), [("n^2 <= C n", "fail"), ("2 n <= C n", "pass")])
+def test_a_hypothesis_on_a_constant_only_narrows_the_choice(judged, holds, verdict):
+    assert judged(holds, "n >= 1", "C >= 2", exists=["C"]).verdict == verdict

@@ -284,7 +284,6 @@ def _at_one_point(problem: Problem, prover: Prover) -> Finding | None:
         for above, below in ((">", ">="), (">=", ">")):
             breach = problem.region.where(*problem.needs, Sign(small, above), Sign(-large, below))
             if isinstance(point := point_in(breach, prover.budget, problem.seed), dict):
-                point = dict.fromkeys(problem.symbols, S.One) | point
                 return wording.refuted(problem, point, ", which no constant can mend")
     return None
 
@@ -296,4 +295,4 @@ def _is_loose(problem: Problem, rest: Point | None, prover: Prover) -> bool:
     if orders.Comparison(large, small, problem.region, problem.constants, prover).by_exponents():
         return False  # which is far cheaper than a search that fails
     (hunt,) = _hunts(replace(problem, are_free=False, allowance=S.One), rest)
-    return any(replace(hunt, small=large, large=small).families(3 * _FEW))
+    return any(replace(hunt, small=large, large=small).families(10 * _FEW))

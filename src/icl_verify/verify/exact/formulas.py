@@ -33,6 +33,8 @@ def check_formula(statement: Statement, setup: Setup) -> Evidence:
 
 
 def formula_finding(statement: Statement, claim: Claim, setup: Setup) -> Finding:
+    if not (claim.free_symbols or statement.domains.get(claim)):
+        return _finding(replace(statement, limits={}), claim, setup)  # no limit changes a number
     if claim in statement.big_o or not (statement.big_o and statement.limits):
         return _finding(statement, claim, setup)
     # In a chain, the limits that O(.) implies may or may not be meant for the other links too.

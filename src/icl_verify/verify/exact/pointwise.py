@@ -154,7 +154,7 @@ def _narrow_breach(problem: Problem, inside: Point | bool | None, prover: Prover
     if (witness := certified_near(answer.near, breach)) is None and ">" in goal.relation:
         witness = _in_open_boxes(goal, within, problem.needs, problem.symbols)
     if witness is not None:
-        return wording.refuted(problem, dict.fromkeys(problem.symbols, S.One) | witness)
+        return wording.refuted(problem, witness)
     if answer.is_exact:
         return doubt("z3 finds a breach, at a point that could not be certified")
     for small, large in sides_of(problem) if isinstance(inside, dict) else ():

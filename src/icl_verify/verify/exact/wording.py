@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from sympy import Add, Expr, Rational, Symbol
+from sympy import Add, Expr, Rational, S, Symbol
 
 from icl_verify.theory.conditions import Sign
 from icl_verify.theory.statement import capitalised
@@ -62,6 +62,7 @@ def written(problem: Problem, formula: Expr | Sign) -> str:
 
 
 def refuted(problem: Problem, point: Point, remark: str = "") -> Finding:
+    point = dict.fromkeys(problem.symbols, S.One) | point  # a symbol that cancels was not searched
     sides = [enclose(side, point, 8192) for side in (problem.claim.lhs, problem.claim.rhs)]
     left, right = (_decimal(side) for side in sides)
     detail = f"at {where(problem, point)} the left side is {left} and the right side {right}"

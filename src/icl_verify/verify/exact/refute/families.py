@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 from flint import arb
 from sympy import Expr, Rational, S, Symbol, exp
@@ -107,9 +108,10 @@ class Hunt:
 
     def _seems_to_work(self, family: Family, *, needs_a_sign: bool) -> bool:
         """Slow growth cannot be seen, so the simplest families need only not be ruled out."""
-        points = [
-            family | dict.fromkeys(self.parameters, S.One) | {PARAMETER: s} for s in _SAMPLED_AT
-        ]
+        usual = dict.fromkeys(self.parameters, S.One)
+        if self._on_parameters:
+            usual |= {x: self.rest[x] for x in self.parameters if x in self.rest}
+        points = [family | usual | {PARAMETER: s} for s in _SAMPLED_AT]
         for condition in self.within.conditions:
             if ">" in condition.relation and enclose(condition.gap, points[1], 1024) < 0:
                 return False
@@ -124,9 +126,20 @@ class Hunt:
         growth = 1 / growth if far_large < 0 else growth
         return bool(growth > arb(1.02)) or not (needs_a_sign or growth <= arb(1.000001))
 
-    def works(self, family: Family) -> bool:
-        positive = region([(Sign(x, ">"),) for x in (*self.parameters, _ANY_CONSTANT)])
+    @cached_property
+    def _on_parameters(self) -> list[Clause]:
+        """Hypotheses that only narrow the parameters' range. `rest` shows that some is left."""
+        known = {x for x in self.parameters if self.rest.get(x, 0) > 0}
+        return [
+            clause
+            for clause in self.within.clauses
+            if all(sign.gap.free_symbols <= known for sign in clause)
+        ]
 
+    def works(self, family: Family) -> bool:
+        declared = ((Sign(x, ">"),) for x in (*self.parameters, _ANY_CONSTANT))
+        positive = region([*declared, *self._on_parameters])
+        to_meet = [x for x in self.within.clauses if x not in self._on_parameters]
         signs = Goal(prover(Budget()), Sign(S.One, ">"), positive, 0)
 
         def sign_of(constant: Expr) -> int | None:
@@ -156,7 +169,7 @@ class Hunt:
         return (
             all(path.is_integer for path in whole)
             and bool(eventually(is_headed_there, PARAMETER, sign_of))
-            and all(map(holds, [*self.within.clauses, *self.needs]))
+            and all(map(holds, [*to_meet, *self.needs]))
             and sign(self.small - large) == 1
         )
 
