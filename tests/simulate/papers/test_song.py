@@ -85,7 +85,7 @@ def test_the_step_agrees_with_autograd_from_a_start_that_predicts_zero():
     assert close(stage_one.stepped(start, gradient, 7), stage_one.textbook_step(start, prompts, 7))
 
 
-@pytest.mark.parametrize("degree", [2, 3, 4])
+@pytest.mark.parametrize("degree", [3, *(pytest.param(x, marks=pytest.mark.slow) for x in (2, 4))])
 def test_the_sampled_gradient_converges_to_the_closed_form(degree):
     family = Family(r=2, P=degree, d=3)
     w = stage_one.symmetric_start(streams(range(2), "start"), 16, 3).embedding.weights[:8]

@@ -286,6 +286,7 @@ def test_a_statement_with_no_check_is_refused(referee):
         referee.judge(replace(find("theorem 4.4"), label="theorem 9.9"))
 
 
+@pytest.mark.slow
 def test_statements_share_their_experiments(monkeypatch):
     runs = Counter()
     for kind in (TrainedGap, LinearComplexity):

@@ -137,6 +137,7 @@ def test_points_outside_the_hypotheses_are_listed_and_count_for_nothing():
     assert "not run: t = 6, 8" in text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [{"t": (8, 10, 15, 20, 30), "m": (1, 2, 4), "d": (1, 2, 3)}, {"eps": 10, "m": (1, 4, 16)}],
