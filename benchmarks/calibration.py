@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
+import awkward_designs
 import numpy as np
 
 from icl_verify.verify.check import Setup
@@ -137,28 +138,43 @@ def misses(planted, shares):
     return [name for name, is_missed in targets.items() if is_missed and planted.noise <= 0.2]
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--replicates", type=int, default=5000)
-    parser.add_argument("--only", default="", help="rows whose heading has this in it")
-    options, missed = parser.parse_args(), []
-    chosen = {name: each for name, each in designs().items() if options.only in name}
+def plain_table(pool, only, replicates):
+    """Prints its rows, and yields the targets that are missed."""
+    running = {
+        name: {each: pool.submit(rates, each, replicates) for each in planted}
+        for name, planted in designs().items()
+        if only in name
+    }
     print("| Design | Coverage | True claims failed | False claims passed | False claims failed |")
     print("|---|--:|--:|--:|--:|")
+    for name, futures in running.items():
+        shares = {each: future.result() for each, future in futures.items()}
+        yield from (f"{each}: {miss}" for each in shares for miss in misses(each, shares[each]))
+        low, high = (extreme(list(shares.values()), 0) for extreme in (np.min, np.max))
+        covered, power = (
+            " to ".join(dict.fromkeys(f"{each[at]:.1%}" for each in (low, high))) for at in (0, 3)
+        )
+        print(f"| {name} | {covered} | {high[1]:.2%} | {high[2]:.2%} | {power} |", flush=True)
+
+
+def awkward_table(pool, only, replicates):
+    names = [name for name in awkward_designs.DESIGNS if only in name]
+    running = {name: pool.submit(awkward_designs.shares, name, replicates) for name in names}
+    print("\n| Design | True passed | True failed | False passed | False failed |")
+    print("|---|--:|--:|--:|--:|")
+    for name, future in running.items():
+        yield from awkward_designs.misses(name, shares := future.result())
+        print(f"| {name} | {' | '.join(f'{share:.1%}' for share in shares)} |", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--replicates", type=int, default=5000, help="2/5 of it for awkward rows")
+    parser.add_argument("--only", default="", help="rows whose heading has this in it")
+    options = parser.parse_args()
     with ProcessPoolExecutor() as pool:
-        running = {
-            name: {each: pool.submit(rates, each, options.replicates) for each in planted}
-            for name, planted in chosen.items()
-        }
-        for name, futures in running.items():
-            shares = {each: future.result() for each, future in futures.items()}
-            missed += [f"{each}: {miss}" for each in shares for miss in misses(each, shares[each])]
-            low, high = (extreme(list(shares.values()), 0) for extreme in (np.min, np.max))
-            covered, power = (
-                " to ".join(dict.fromkeys(f"{each[at]:.1%}" for each in (low, high)))
-                for at in (0, 3)
-            )
-            print(f"| {name} | {covered} | {high[1]:.2%} | {high[2]:.2%} | {power} |", flush=True)
+        missed = [*plain_table(pool, options.only, options.replicates)]
+        missed += awkward_table(pool, options.only, options.replicates * 2 // 5)
     print(*missed, sep="\n")
     return bool(missed)
 

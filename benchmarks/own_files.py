@@ -43,7 +43,8 @@ def cases(folder):
     yield "fit, 12 values of x, by group", [*fit, repeated, "--by", "method"], 0, read
     yield "fit, decimal commas", [*fit, german], 0, read
     yield "fit, every x different", [*fit, scattered], 0, read
-    yield "fit, every x different, --offset", [*fit, scattered, "--offset"], 0, read
+    judged = [*fit, scattered, "--offset", "--expect", "-1/2"]
+    yield "fit, every x different, --offset --expect", judged, 0, read
     for number, (name, formula) in enumerate(FORMULAS.items()):
         path = folder / f"{number}.toml"
         path.write_text(f"[[claim]]\nholds = {json.dumps(f'x <= {formula}')}")

@@ -50,3 +50,86 @@ def test_an_attack_on_prompts_leaves_the_labels_and_the_module_alone():
 def test_a_module_with_several_outputs_is_refused(linear):
     with pytest.raises(InputError, match="one number for each"):
         estimators.risk(nn.Linear(4, 2).double(), linear[1:])
+
+
+class Function(nn.Module):
+    def __init__(self, function, **buffers):
+        super().__init__()
+        self.function = function
+        for name, value in buffers.items():
+            self.register_buffer(name, value)
+
+    def forward(self, x):
+        return self.function(x, *self.buffers())
+
+
+def three_four(dtype=torch.float32):
+    """It fits its data, and its weights have the norm 5: an attack of eps costs (5 eps)²."""
+    model = nn.Linear(2, 1, bias=False, dtype=dtype)
+    model.weight.data = torch.tensor([[3.0, 4.0]], dtype=dtype)
+    return model, (torch.ones(4, 2, dtype=dtype), torch.full((4,), 7.0, dtype=dtype))
+
+
+@pytest.mark.parametrize("mode", [torch.inference_mode, torch.no_grad])
+def test_gradients_are_taken_whatever_the_caller_turned_off(mode):
+    outside = estimators.rademacher(*three_four(), 1)
+    with mode():
+        assert estimators.risk(*three_four(), 0.1) == pytest.approx(0.25, rel=1e-4)
+        assert estimators.rademacher(*three_four(), 1) == pytest.approx(outside)
+
+
+@pytest.mark.filterwarnings("ignore:eps is near the rounding")
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16, torch.float64])
+def test_any_dtype(dtype):
+    model, data = three_four(dtype)
+    assert estimators.risk(model, data, 0.01) == pytest.approx(0.0025, rel=1e-3)
+    moved = estimators.attack(model, data, 0.007).double() - data[0].double()
+    assert moved.norm(dim=1).max() <= 0.007 * (1 + 1e-6)
+    assert model.weight.dtype == dtype
+
+
+def test_a_buffer_gives_the_dtype_where_there_is_no_parameter():
+    model = Function(torch.matmul, w=torch.tensor([3.0, 4.0], dtype=torch.float64))
+    assert estimators.risk(model, three_four()[1], 0.1) == pytest.approx(0.25)
+
+
+def test_tokens_stay_tokens():
+    model, data = nn.Sequential(nn.Embedding(10, 1), nn.Flatten(0)), (torch.arange(4), [0.0] * 4)
+    assert estimators.risk(model, data) == pytest.approx(model[0].weight[:4].square().mean().item())
+    # Each of four outputs is a weight of its own, so the supremum is radius · ‖signs‖ / 4.
+    assert estimators.rademacher(model, data, 1) == pytest.approx(0.5, rel=1e-3)
+    with pytest.raises(InputError, match="Tokens cannot move"):
+        estimators.risk(model, data, 0.1)
+
+
+@pytest.mark.parametrize(
+    ("function", "start", "cause"),
+    [(lambda x: x[:, 1].round(), 0.4, "is zero"), (lambda x: x.square().sum(1).sqrt(), 0.0, "NaN")],
+)
+def test_a_useless_gradient_gives_no_number(function, start, cause):
+    with pytest.raises(InputError, match=cause):
+        estimators.risk(Function(function), (torch.full((4, 2), start), torch.zeros(4)), 0.2)
+
+
+def test_an_attack_that_is_cut_short_says_so():
+    with pytest.warns(RuntimeWarning, match="still gaining"):
+        estimators.risk(three_four()[0], (torch.ones(4, 2), torch.full((4,), 6.0)), 0.5, steps=1)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_data_follow_a_module_to_the_gpu():
+    model, data = three_four()
+    assert estimators.risk(model.cuda(), data, 0.1) == pytest.approx(0.25, rel=1e-4)
+
+
+@pytest.mark.parametrize("options", [{}, {"sparse": True}, {"max_norm": 0.1}])
+def test_any_embedding_takes_small_tokens_and_is_left_as_it_was(options):
+    table = nn.Embedding.from_pretrained(torch.ones(10, 1), freeze=False, **options)
+    model = nn.Sequential(table, nn.Flatten(0))
+    data = torch.arange(4, dtype=torch.uint8), torch.zeros(4)
+    assert estimators.risk(model, data) == pytest.approx(options.get("max_norm", 1) ** 2, rel=1e-4)
+    if "max_norm" not in options:
+        # Four distinct tokens: the best shift has length 1 and is spread evenly over them.
+        assert estimators.rademacher(model, data, 1) == pytest.approx(0.5, rel=1e-3)
+    assert (table.weight == 1).all()
+    assert table.sparse == ("sparse" in options)

@@ -51,6 +51,56 @@ def test_what_is_not_a_pass_fails_the_test(y, reason):
         assert_scaling(SIZES, y, exponent=-0.5)
 
 
+def test_a_square_table_is_read_by_rows_with_a_warning_that_seed_axis_settles():
+    square = TABLE[:5]
+    with pytest.warns(UserWarning, match="seed_axis=1"):
+        found = assert_scaling(SIZES, square, -0.5)
+    assert assert_scaling(SIZES, square.T, -0.5, seed_axis=1) == found
+    with pytest.raises(AssertionError, match="fail"):
+        assert_scaling(SIZES, square.T, 0, seed_axis=1)
+
+
+def test_a_function_that_ignores_its_seed_has_one_repeat():
+    values = dict(zip(SIZES, [0.25, 0.24, 0.08, 0.09, 0.035], strict=True))
+    with pytest.raises(AssertionError, match=r"(?s)inconclusive.*identical"):
+        assert_scaling(SIZES, lambda n, seed: values[n], -0.5)
+    assert assert_scaling(SIZES, lambda n, seed: n**-0.5, -0.5).verdict == "pass"
+
+
+class Noisy:
+    """Too noisy for eight seeds. It has no more than `seeds`, and records those it is asked for."""
+
+    def __init__(self, seeds=None):
+        self.seeds, self.asked = seeds, []
+
+    def __call__(self, n, seed):
+        self.asked.append(range(self.seeds or 10**6)[seed])
+        return n**-0.5 * np.random.default_rng([n, seed]).lognormal(0, 0.9)
+
+
+def test_a_guard_draws_each_seed_once_until_it_has_decided():
+    y = Noisy()
+    assert assert_scaling(SIZES, y, -0.5).verdict == "pass"
+    assert 8 <= max(y.asked) < 128
+    assert len(y.asked) == len(SIZES) * (max(y.asked) + 1)
+    with pytest.raises(AssertionError, match="fail"):
+        assert_scaling(SIZES, Noisy(), -0.75)
+
+
+@pytest.mark.parametrize(("has", "given"), [(None, 8), (None, range(8)), (8, None)])
+def test_the_verdict_on_eight_seeds_stands_if_no_more_may_be_drawn(has, given):
+    y = Noisy(has)
+    with pytest.raises(AssertionError, match="too noisy"):
+        assert_scaling(SIZES, y, -0.5, seeds=given)
+    assert max(y.asked) == 7
+
+
+def test_a_guard_has_a_margin():
+    assert assert_bound(SIZES, TABLE, "n^(-0.53)").verdict == "pass"
+    with pytest.raises(AssertionError, match="inconclusive"):
+        assert_bound(SIZES, TABLE, "n^(-0.53)", margin=0.01)
+
+
 n = Symbol("n")
 
 
@@ -127,3 +177,13 @@ def test_the_plugin_in_a_project_that_has_its_own_simulate_and_cli(tmp_path):
     command = [sys.executable, "-m", "pytest", "--strict-markers", "--icl-seed", "7"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert "2 passed" in done.stdout
+
+
+@pytest.mark.parametrize("bound", ["1/log(n)", lambda n: 1 / np.log(n)])
+def test_a_constant_does_not_pass_for_a_slowly_falling_bound(bound):
+    sizes = [10, 30, 100, 300, 1000, 3000]
+    flat = np.random.default_rng(0).lognormal(0, 0.01, (8, 6))
+    with pytest.raises(AssertionError):
+        assert_bound(sizes, flat, bound)
+    assert assert_bound(sizes, flat / np.log(sizes), bound).verdict == "pass"
+    assert assert_bound(sizes, flat, "1 + 10/sqrt(n)").verdict == "pass"

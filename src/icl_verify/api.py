@@ -101,12 +101,20 @@ def fit(
     skip_bad_rows: bool = False,
     keep_nonpositive: bool = False,
     decimal: str | None = None,
+    margin: float | None = None,
+    robust: bool = False,
+    where: str | Sequence[str] = (),
+    last: str | None = None,
+    best: str | None = None,
+    highest: bool = False,
+    predict: Mapping[str, float] | Sequence[Mapping[str, float]] = (),
 ) -> "Fits":
-    """Fits y as a power of each x. `data` is a CSV file, a dict of columns or a data frame."""
+    """Fits y as a power of each x. `data` is a file, a dict of columns or a data frame."""
     from icl_verify.verify.fitting.fit import fit_sheet
     from icl_verify.verify.fitting.options import FitOptions
-    from icl_verify.verify.sources.csv_file import read_sheet
-    from icl_verify.verify.sources.sheet import DEFAULT_UNIT, NO_UNIT, Sheet
+    from icl_verify.verify.fitting.rows import columns_wanted
+    from icl_verify.verify.sources.sheet import Sheet
+    from icl_verify.verify.sources.table_file import read_sheet
 
     options = FitOptions(
         x=[x] if isinstance(x, str) else x,
@@ -120,11 +128,17 @@ def fit(
         tolerance=tolerance,
         skip_bad_rows=skip_bad_rows,
         keep_nonpositive=keep_nonpositive,
+        margin=margin,
+        robust=robust,
+        where=[where] if isinstance(where, str) else where,
+        last=last,
+        best=best,
+        highest=highest,
+        predict=[predict] if isinstance(predict, Mapping) else predict,
     )
     if not isinstance(data, str | Path):
         return fit_sheet(Sheet.of_columns(data), options)
-    required = [*options.x, y, *options.by, *([unit] if unit and unit.lower() != NO_UNIT else [])]
-    sheet = read_sheet(Path(data), required, [DEFAULT_UNIT], decimal=decimal)
+    sheet = read_sheet(Path(data), *columns_wanted(options), decimal=decimal)
     words = ["icl-verify", "fit", str(data), *options.flags()]
     return fit_sheet(
         sheet, options, shlex.join(words + ["--decimal", str(decimal)] * bool(decimal))

@@ -34,8 +34,12 @@ def decoded(content: bytes, name: str) -> str:
 
 
 def printable(text: str) -> str:
-    """With no character that would command a terminal."""
-    return re.sub("[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "\N{REPLACEMENT CHARACTER}", text)
+    """With no character that would command a terminal, or reverse a line."""
+    return re.sub(
+        "[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]",
+        "\N{REPLACEMENT CHARACTER}",
+        text,
+    )
 
 
 def replace_whole(path: Path, content: bytes) -> None:

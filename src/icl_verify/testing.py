@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from icl_verify import api
 from icl_verify.errors import InputError
 from icl_verify.settings import TOLERANCE
 from icl_verify.theory import AtLeast, AtLeastOrder, AtMost, AtMostOrder, Claim, Statement
+from icl_verify.theory.claims import ORDERS
 from icl_verify.theory.language.names import read_formula
 from icl_verify.verify import Finding, Referee, Report, Verdict
 from icl_verify.verify.check import Setup
@@ -20,20 +22,21 @@ from icl_verify.verify.judge import judge
 from icl_verify.verify.measured.design import Design, heads_for_zero
 from icl_verify.verify.measured.estimates import Array
 from icl_verify.verify.measured.exponents import fit_exponents
-from icl_verify.verify.measured.observed import Measured, Observed
+from icl_verify.verify.measured.measurements import Index
+from icl_verify.verify.measured.observed import Columns, Measured, Observed
 from icl_verify.verify.measured.power_law import PowerLaw, power_law
+from icl_verify.verify.measured.repeats import true_repeats
 from icl_verify.verify.numeric.floats import approximate
 from icl_verify.verify.render.plain import explain
 from icl_verify.verify.results.rules import decide, reasons
+from icl_verify.verify.sequential import until_decided
 from icl_verify.verify.source import Source
+from icl_verify.verify.sources.guard_values import FIRST_SEEDS, MOST_SEEDS, Draws, Values
 from icl_verify.verify.sources.sheet import Sheet
 from icl_verify.verify.sources.table import from_sheet
 
 __all__ = ["assert_bound", "assert_scaling", "assert_verified"]
 
-Values = ArrayLike | Callable[[Any, int], Any]
-
-_SEEDS = 8
 _X, _Y, _BOUND = map(Symbol, ("x", "y", "bound"))
 
 
@@ -43,19 +46,26 @@ def assert_scaling(
     exponent: float,
     *,
     tolerance: float = TOLERANCE,
-    seeds: int | Iterable[int] = _SEEDS,
+    seeds: int | Iterable[int] | None = None,
     offset: bool = False,
+    margin: float | None = None,
+    seed_axis: int | None = None,
 ) -> Finding:
     """The mean of y goes as x ** exponent: no faster and no slower.
 
     `y` has a value for each x, or a row of them for each seed, or is a function y(x, seed), which
-    is called with each of `seeds`. With `offset`, y may level off at a constant.
+    is called with each of `seeds`, or else with 8 to 128, until the test has decided. With
+    `offset`, y may level off at a constant. A pass rules out an exponent that is `margin` off.
     """
     __tracebackhide__ = True
-    design = _design(x, y, seeds)
-    fits = fit_exponents(design, "y", tolerance, offset=offset)
-    source = PowerLaw(design=design, fits=fits, tolerance=tolerance)
-    return _require_pass(power_law("The law", {"x": float(exponent)}), source)
+    _require_a_margin(margin)
+
+    def source(design: Design) -> Source:
+        fits = fit_exponents(design, "y", tolerance, offset=offset)
+        return PowerLaw(design=design, fits=fits, tolerance=tolerance, margin=margin)
+
+    statement = power_law("The law", {"x": float(exponent)})
+    return _require_pass(statement, Draws(x, y, seeds, seed_axis), source)
 
 
 def assert_bound(
@@ -67,7 +77,9 @@ def assert_bound(
     at_least: bool = False,
     toward_zero: bool | None = None,
     tolerance: float = TOLERANCE,
-    seeds: int | Iterable[int] = _SEEDS,
+    seeds: int | Iterable[int] | None = None,
+    margin: float | None = None,
+    seed_axis: int | None = None,
 ) -> Finding:
     """The mean of y is at most a constant times the bound, or with `at_least`, at least that.
 
@@ -75,19 +87,31 @@ def assert_bound(
     `constant` the sizes are compared. Without, the rates are, as x grows or goes `toward_zero`.
     """
     __tracebackhide__ = True
-    design = _design(x, y, seeds)
-    limits = np.resize(_bound_values(x, bound), len(design.values))
+    _require_a_margin(margin)
+    if constant is not None and margin is not None:
+        raise InputError("margin is about rates, and a constant compares sizes. Give one of them.")
+    bound = read_formula(bound) if isinstance(bound, str) else bound
+    draws, limits = Draws(x, y, seeds, seed_axis), _bound_values(x, bound)
     if constant is not None:
-        return _assert_size(design, constant * limits, at_least)
-    toward_zero = heads_for_zero(design.variables["x"]) if toward_zero is None else toward_zero
+        return _assert_size(draws, constant * limits, at_least)
+    toward_zero = heads_for_zero(np.asarray(x, float)) if toward_zero is None else toward_zero
     if toward_zero is None:
         raise InputError("x lies on both sides of 1. Say where it is headed: toward_zero=False.")
-    claim = (AtLeastOrder if at_least else AtMostOrder)(_Y, _BOUND)
+    # Only a formula can be read beyond the grid.
+    rhs = _BOUND
+    if isinstance(bound, Expr):
+        rhs = bound.xreplace(dict.fromkeys(bound.free_symbols, _X))
+    claim = (AtLeastOrder if at_least else AtMostOrder)(_Y, rhs)
     statement = Statement(
         label="The bound", title="", claim=claim, limits={_X: 0 if toward_zero else oo}
     )
-    source = _Guarded(design=design, bound=limits, tolerance=tolerance)
-    return _require_pass(statement, source)
+    bound_at = dict(zip(np.asarray(x, float).tolist(), limits.tolist(), strict=True))
+
+    def source(design: Design) -> Source:
+        bounds = np.array([bound_at[size] for size in design.variables["x"].tolist()])
+        return _Guarded(design=design, bound=bounds, tolerance=tolerance, margin=margin)
+
+    return _require_pass(statement, draws, source)
 
 
 def assert_verified(
@@ -103,6 +127,8 @@ def assert_verified(
     one `referee` to several tests for them to share their experiments.
     """
     __tracebackhide__ = True
+    if not isinstance(statement, Report | Statement | str | PathLike):
+        raise InputError("Give one statement, label, report or claim file at a time.")
     if isinstance(statement, Report):
         reports = [statement]
     elif not isinstance(statement, Statement) and Path(statement).suffix.lower() in (
@@ -128,56 +154,82 @@ def assert_verified(
     return reports
 
 
+class _WithAFormula(Observed):
+    def moved(self, rows: Index, symbol: Symbol, value: float) -> Columns:
+        return {symbol: np.full(len(rows), value)}
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class _Guarded(Measured):
-    """A guard's rows. Its bound is known only by its values, so it is a column too."""
+    """A guard's rows. Its bound may be known only by its values, so it is a column too."""
 
     design: Design
     bound: Array
     tolerance: float
+    margin: float | None
 
     def observed(self, statement: Statement, claim: Claim) -> Observed:
-        return Observed(
+        return (Observed if claim.rhs == _BOUND else _WithAFormula)(
             statement=statement,
             columns={_X: self.design.variables["x"], _Y: self.design.values, _BOUND: self.bound},
             row_numbers=np.arange(len(self.bound)) + 1,
             variables=[_X],
             unit=self.design.unit,
+            run_along=self.design.run_along,
             tolerance=self.tolerance,
+            margin=self.margin,
             is_path=True,
         )
 
 
-def _require_pass(statement: Statement, source: Source) -> Finding:
+def _require_a_margin(margin: float | None) -> None:
+    if margin is not None and not 0 < margin <= 10:
+        raise InputError(f"margin must lie above 0 and at most at 10, but got {margin}.")
+
+
+def _require_pass(
+    statement: Statement, draws: Draws, source: Callable[[Design], Source]
+) -> Finding:
     __tracebackhide__ = True
-    findings = [
-        replace(found, name="rate in x") for found in judge(statement, [source], Setup()).findings
-    ]
+    is_a_rate, remarks = isinstance(statement.claim, ORDERS), list[str]()
+
+    def findings_on(seeds: int) -> Sequence[Finding] | None:
+        if (design := draws.design(seeds)) is None:
+            return None
+        if is_a_rate:
+            design, _, remarks[:] = true_repeats(design)
+        found = judge(statement, [source(design)], Setup()).findings
+        return [replace(each, name="rate in x") for each in found] if is_a_rate else found
+
+    findings = until_decided(findings_on, FIRST_SEEDS, MOST_SEEDS)
     if decide(findings)[0] is not Verdict.PASS:
-        raise AssertionError("\n".join(map(explain, reasons(findings))))
+        notes = (f"Note that {remark}." for remark in remarks)
+        raise AssertionError("\n".join([*map(explain, reasons(findings)), *notes]))
     return findings[0]
 
 
-def _assert_size(design: Design, limits: Array, at_least: bool) -> Finding:
+def _assert_size(draws: Draws, limits: Array, at_least: bool) -> Finding:
     __tracebackhide__ = True
     if not np.isfinite(limits).all():
         raise InputError("The bound is not a finite number at every x. Narrow the grid.")
-    columns = {"x": design.variables["x"], "y": design.values, "bound": limits}
-    sheet = Sheet.of_columns(columns if design.unit is None else columns | {"seed": design.unit})
     claim = (AtLeast if at_least else AtMost)(_Y, _BOUND)
     statement = Statement(
         label="The bound", title="", claim=claim, assuming={"": _X > 0}, limits={_X: oo}
     )
-    source = from_sheet(statement, sheet, None, TOLERANCE)
-    referee = Referee(checks={statement.label: lambda statement, setup: [source]})
-    # The guard is about the mean, which is the one condition that such a pass can have.
-    return assert_verified(statement, conditional=True, referee=referee)[0].findings[0]
+
+    def source(design: Design) -> Source:
+        bounds = np.resize(limits, len(design.values))
+        columns = {"x": design.variables["x"], "y": design.values, "bound": bounds}
+        sheet = Sheet.of_columns(
+            columns if design.unit is None else columns | {"seed": design.unit}
+        )
+        return from_sheet(statement, sheet, measured=[_Y])
+
+    return _require_pass(statement, draws, source)
 
 
 def _bound_values(x: ArrayLike, bound: Any) -> Array:
     grid = np.asarray(x, float)
-    if isinstance(bound, str):
-        bound = read_formula(bound)
     if isinstance(bound, Expr):
         if len(bound.free_symbols) > 1:
             raise InputError(f"The bound {bound} has several variables. Put in all but one.")
@@ -188,29 +240,3 @@ def _bound_values(x: ArrayLike, bound: Any) -> Array:
     if values.shape not in ((), grid.shape):
         raise InputError(f"The bound has {values.size} values, and x has {grid.size}.")
     return np.broadcast_to(values, grid.shape)
-
-
-def _design(x: ArrayLike, y: Values, seeds: int | Iterable[int]) -> Design:
-    __tracebackhide__ = True
-    grid = np.asarray(x, float)
-    if grid.ndim != 1 or not grid.size or not (np.isfinite(grid) & (grid > 0)).all():
-        raise InputError("x must be a flat sequence of positive numbers.")
-    if callable(y):
-        repeats: Sequence[int] = range(seeds) if isinstance(seeds, int) else list(seeds)
-        y = [[float(y(size, seed)) for size in np.asarray(x).tolist()] for seed in repeats]
-    values = np.asarray(y, float)
-    if values.ndim == 2 and values.shape[1] != grid.size:
-        values = values.T
-    if values.ndim not in (1, 2) or values.shape[-1] != grid.size or not values.size:
-        raise InputError(
-            f"x has {grid.size} values, so y needs that many, or a row of that many for each seed. "
-            f"Its shape is {np.shape(y)}."
-        )
-    grid = np.resize(grid, values.size)
-    if (broken := ~np.isfinite(values.ravel())).any():
-        raise AssertionError(
-            f"{broken.sum()} of {values.size} measurements are NaN or infinite, the first at "
-            f"x = {grid[broken][0]:g}."
-        )
-    unit = np.indices(values.shape)[0].ravel() if values.ndim == 2 else None
-    return Design(values.ravel(), {"x": grid}, unit)

@@ -10,6 +10,7 @@ import icl_verify
 from icl_verify.cli import common
 from icl_verify.cli.common import Status
 from icl_verify.cli.output import Output, with_output
+from icl_verify.errors import InputError
 from icl_verify.files import read_text
 from icl_verify.settings import TIME_LIMIT, TOLERANCE, parse_number
 
@@ -45,7 +46,17 @@ def check(file: Path, output: Output, **options: Any) -> Status:
 @click.command()
 @click.argument("file", type=click.Path(path_type=Path, allow_dash=True), default="-")
 @click.option("--x", metavar="COLUMN", multiple=True, required=True, help="May be repeated.")
-@click.option("--y", metavar="COLUMN", required=True, help="What was measured.")
+@click.option(
+    "--y",
+    metavar="COLUMN",
+    multiple=True,
+    required=True,
+    help="What was measured. It may be a formula, such as 'val - train'.",
+)
+@click.option("--where", metavar="CONDITION", multiple=True, help="Keep such rows: 'd == 8'.")
+@click.option("--last", metavar="COLUMN", help="Take each run at its last step, counted by this.")
+@click.option("--best", metavar="COLUMN", help="Take the value of this that gives the lowest y.")
+@click.option("--highest", is_flag=True, help="With --best: the highest y is the best.")
 @click.option("--by", metavar="COLUMN", multiple=True, help="Fit each of its values apart.")
 @click.option(
     "--unit",
@@ -53,6 +64,8 @@ def check(file: Path, output: Output, **options: Any) -> Status:
     help="The independent repeats, or none if every row is one.  [default: seed, if there is one]",
 )
 @click.option("--offset", is_flag=True, help="Fit y = a x^b + c, for a loss that levels off.")
+@click.option("--robust", is_flag=True, help="Use Huber's loss, which stray rows cannot pull far.")
+@click.option("--predict", metavar="X=VALUE,...", multiple=True, help="The law's value there.")
 @click.option(
     "--expect",
     metavar="EXPONENT",
@@ -66,25 +79,54 @@ def check(file: Path, output: Output, **options: Any) -> Status:
     show_default=True,
     help="An exponent fails if it is surely further off than this.",
 )
+@click.option(
+    "--margin",
+    metavar="M",
+    help="A pass rules out an exponent that is this far off.  [default: the tolerance and 0.2, "
+    "or the exponent's size if that is less]",
+)
 @click.option("--skip-bad-rows", is_flag=True, help="Name them and leave them out.")
 @click.option("--keep-nonpositive", is_flag=True, help="Average a y of 0 or less with its repeats.")
 @click.option("--decimal", type=click.Choice([".", ","]), help="Where the file leaves it open.")
 @with_output
 def fit(
-    file: Path, expect: tuple[str, ...], tolerance: str, output: Output, **options: Any
+    file: Path,
+    *,
+    y: tuple[str, ...],
+    expect: tuple[str, ...],
+    tolerance: str,
+    margin: str | None,
+    predict: tuple[str, ...],
+    output: Output,
+    **options: Any,
 ) -> Status:
-    """Fit power laws to a CSV file, or to stdin.
+    """Fit power laws to a table, in a file or on stdin.
 
     \b
     icl-verify fit runs.csv --x n --y error --by method --expect -1/2
     """
+    if len(set(y)) > 1:
+        raise InputError("fit takes one --y. Run it once for each.")
     fits = icl_verify.fit(
         file,
+        y=y[0],
+        margin=None if margin is None else float(parse_number("--margin", margin)),
+        predict=[_place(text) for text in predict],
         expect=[float(parse_number("--expect", text.replace("−", "-"))) for text in expect],
         tolerance=float(parse_number("--tolerance", tolerance)),
         **options,
     )
     return output.deliver([fits.report], fits)
+
+
+def _place(text: str) -> dict[str, float]:
+    from icl_verify.verify.sources.numerals import value_of
+
+    pairs = [part.rpartition("=") for part in text.split(",")]
+    place = {name.strip(" `"): value_of(value.strip(), ".") for name, _, value in pairs}
+    if "" in place or len(place) < len(pairs):
+        raise InputError("--predict takes one value for each --x, as in N=7e10,D=1.4e12.")
+    return place
 
 
 @click.command()

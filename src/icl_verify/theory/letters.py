@@ -10,9 +10,10 @@ def _spelling(letter: str) -> str:
 
 
 GREEK = {letter: _spelling(letter) for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ"}
+_TO_WORDS = str.maketrans(GREEK)
 
 
 def spelled(name: str) -> str:
-    """The same for ε, eps and epsilon."""
-    name = unicodedata.normalize("NFKC", name).translate(str.maketrans(GREEK))
+    """The same for ε, eps, epsilon and `epsilon`."""
+    name = unicodedata.normalize("NFKC", name.strip("`")).translate(_TO_WORDS)
     return re.sub(r"^(eps|varepsilon)(?![a-z])", "epsilon", name)

@@ -118,6 +118,7 @@ class Statement:
     big_o        its claims that were written with O(.), unless the file named all their limits
     domains      where each claim and hypothesis was defined as typed, before SymPy cancelled
     measured_in  the table that has its values
+    decimals     the numbers that were typed with a decimal point, and are printed so
     """
 
     label: str
@@ -141,6 +142,7 @@ class Statement:
     big_o: Sequence[Claim] = ()
     domains: Mapping[Claim | Boolean, Sequence[Clause]] = field(default_factory=dict)
     measured_in: str = ""
+    decimals: frozenset[Expr] = frozenset()
 
     def __post_init__(self) -> None:
         """A plain Python number is welcome wherever a formula is."""

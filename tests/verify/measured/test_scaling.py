@@ -173,3 +173,14 @@ def test_a_mean_is_equal_only_if_surely_close(value, tolerance, verdict):
     noise = np.array([-0.3, 0.1, 0.25, -0.05, 0.1, -0.1])
     trial = effects.equals("", noise, value, tolerance, subject="", role="deciding")
     assert settle([trial])[0].verdict == verdict
+
+
+def test_a_break_that_three_seeds_barely_show_spares_the_fail_and_earns_no_pass():
+    """Each seed bends by its own amount, so the seeds alone leave the levelling unsure."""
+    place = np.log(X / 100)
+    law = np.exp(0.3 * np.minimum(place, 0) - 0.01 * place)
+    own_bend = np.exp(np.outer([-0.04, 0, 0.04], np.abs(place)))
+    finding = judge(planted(law, noise=0.005, seeds=3) * own_bend, np.ones(8))
+    assert finding.verdict == "inconclusive"
+    assert "levelling off" in finding.detail
+    assert judge(planted(X**0.14, noise=0.005, seeds=3), np.ones(8)).verdict == "fail"

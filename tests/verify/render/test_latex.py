@@ -91,3 +91,10 @@ def test_a_theorem_environment_has_a_label_and_its_hypotheses_first(run):
         r"Suppose that $t \geq 4 d$"
     )
     assert run("latex lemma B.1 --corrected").status == 2
+
+
+@pytest.mark.parametrize(
+    ("holds", "shown"), [("2*3^d >= 1", r"2 \cdot 3^{d}"), ("1.69 + d^2 >= 1", "1.69")]
+)
+def test_numbers_are_exported_as_they_are_meant(run, claim_file, holds, shown):
+    assert shown in run("latex", claim_file(holds, "d >= 0")).out

@@ -182,3 +182,48 @@ def test_a_bound_that_is_never_positive_fails_unless_a_free_constant_made_it_so(
     rows = [{"n": n, "seed": k, "error": (1 + k / 50) / n} for n in (40, 80, 160) for k in range(5)]
     assert judged("error <~ log(n/2000)", rows=rows).verdict == "fail"
     assert judged("error <~ log(K)/n", rows=rows, constants=["K"]).verdict == "inconclusive"
+
+
+def scattered_losses():
+    """No setting repeats, and the rounded losses do."""
+    size, data = np.exp(np.random.default_rng(0).uniform(15, 22, (2, 200))).round()
+    losses = (1.7 + 400 * size**-0.35 + 400 * data**-0.3).round(1)
+    return [{"N": a, "D": b, "loss": c} for a, b, c in zip(size, data, losses, strict=True)]
+
+
+@pytest.mark.parametrize(
+    ("holds", "fails"),
+    [
+        ("1/D >~ loss", True),
+        ("loss - 1.7 <~ 1/N^2 + 1/D^2", True),
+        ("loss - 1.7 <~ 1/N^0.35 + 1/D^0.3", False),
+        ("loss - 1.7 <~ 1/N^0.1 + 1/D^0.1", False),
+    ],
+)
+def test_a_loss_whose_values_repeat_is_no_setting(judged, holds, fails):
+    assert (judged(holds, rows=scattered_losses()).verdict == "fail") == fails
+
+
+def test_where_the_measured_side_is_unclear_it_asks(judged):
+    sizes = np.geomspace(11.3, 1234.5, 9)
+    rows = [{"u": u, "v": u**-0.5 * (1 + 0.01 * (-1) ** k)} for k, u in enumerate(sizes)]
+    report = judged(
+        "1/u^0.4 >~ 2*v", rows=[row | {"u": row["u"] + np.sin(row["u"])} for row in rows]
+    )
+    assert (report.verdict, "measured = " in report.headline) == ("inconclusive", True)
+    assert judged("1/u^0.4 >~ 2*v", rows=rows, measured=["v"]).verdict == "pass"
+    assert judged("1/u >~ 2*v", rows=rows, measured=["v"]).verdict == "fail"
+
+
+@pytest.mark.parametrize(("power", "verdict"), [("1/2", "pass"), ("1", "fail")])
+def test_backticks_name_any_column(judged, power, verdict):
+    rows = [{"n": x["n"], "d": x["d"], "val/loss %": x["error"]} for x in PARAMETRIC]
+    assert judged(f"`val/loss %` <~ d / n^({power})", rows=rows).verdict == verdict
+
+
+def test_a_claim_has_a_margin(judged):
+    rows = planted(lambda n: n**-0.46, noise=0.02, n=N)
+    verdicts = [judged("error <~ n^(-1/2)", rows=rows, margin=x).verdict for x in (0.2, 0.02)]
+    assert verdicts == ["pass", "inconclusive"]
+    with pytest.raises(InputError, match="margin is about exponents"):
+        judged("error <= 1", rows=rows, margin=0.1)

@@ -1,21 +1,34 @@
 """Reads a user's claims from TOML into statements."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from sympy import Symbol
+
 from icl_verify.errors import InputError, unknown_name
 from icl_verify.files import printable, read_text
+from icl_verify.theory.language.row_filters import TextFilter
 from icl_verify.theory.language.statements import StatementReader
 from icl_verify.theory.statement import LIMITS, Statement
 
 FORMAT = 1
 
-_TEXTS = ("name", "holds", "data", "unit", "probability", "decimal", "source")
-_LISTS = ("let", "where", "integers", "constants", "exists", "notes")
-_KEYS = (*_TEXTS, *_LISTS, "limits", "tolerance", "corrected")
+_LISTS = ("let", "where", "integers", "constants", "exists", "notes", "measured")
+_ON_DATA = ("unit", "decimal", "tolerance", "margin", "last", "best", "highest", "measured")
+_KEYS = (
+    "name",
+    "holds",
+    "data",
+    "probability",
+    "source",
+    "limits",
+    "corrected",
+    *_LISTS,
+    *_ON_DATA,
+)
 _EXAMPLE = 'Write a line [[claim]], and under it: holds = "a*b <= (a^2 + b^2)/2"'
 
 
@@ -27,9 +40,15 @@ class Written:
     corrected: "Written | None"
     uses_eulers_number: bool
     data: Path | None
+    filters: Sequence[TextFilter]
+    measured: Sequence[Symbol]
     unit: str | None
     decimal: str | None
     tolerance: float | None
+    margin: float | None
+    last: str | None
+    best: str | None
+    highest: bool | None
 
 
 def read_claims(path: Path) -> list[Written]:
@@ -78,9 +97,9 @@ def read_claim(
         corrected=corrected,
         uses_eulers_number="e" in reader.names.read_as_numbers,
         data=folder / Path(entry["data"]).expanduser() if "data" in entry else None,
-        unit=entry.get("unit"),
-        decimal=entry.get("decimal"),
-        tolerance=entry.get("tolerance"),
+        filters=reader.filters,
+        measured=reader.symbols(entry["measured"], "measured"),
+        **{key: entry.get(key) for key in _ON_DATA if key != "measured"},
     )
 
 
@@ -110,9 +129,12 @@ def _checked(given: Mapping[str, Any]) -> dict[str, Any]:
             if not isinstance(value, dict) or any(str(end) not in LIMITS for end in value.values()):
                 raise InputError('limits must be such as: limits = {eps = 0, n = "infinity"}')
             value = {name: LIMITS[str(end)] for name, end in value.items()}
-        elif key == "tolerance":
+        elif key in ("tolerance", "margin"):
             if type(value) not in (int, float) or not 0 <= value <= 10:
-                raise InputError("tolerance must be a number from 0 to 10, such as 0.05.")
+                raise InputError(f"{key} must be a number from 0 to 10, such as 0.05.")
+        elif key == "highest":
+            if not isinstance(value, bool):
+                raise InputError("highest must be true or false.")
         elif key == "probability" and isinstance(value, float | int):
             value = str(value)
         elif not isinstance(value, str):
@@ -124,7 +146,11 @@ def _checked(given: Mapping[str, Any]) -> dict[str, Any]:
         raise InputError("With data, hide the constant by writing <~ or >~, and remove exists.")
     if "holds" not in entry:
         raise InputError('It claims nothing. Add a line such as: holds = "error <~ 1/sqrt(n)"')
-    for key in ("unit", "probability", "tolerance", "decimal"):
-        if key in entry and "data" not in entry:
+    if "highest" in entry and "best" not in entry:
+        raise InputError('highest says how to choose the best. Add a line such as: best = "lr"')
+    if entry.get("margin") == 0:
+        raise InputError("No data can rule out a difference of 0. Give a margin above it.")
+    for key in ("probability", *_ON_DATA):
+        if key in given and "data" not in entry:
             raise InputError(f'{key} is about measurements. Add a line: data = "runs.csv"')
     return entry

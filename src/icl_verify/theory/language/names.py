@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from sympy import Expr, S, Symbol
 
 from icl_verify.errors import InputError
+from icl_verify.files import printable
 from icl_verify.theory.conditions import Sign
 from icl_verify.theory.language import parsing, tree
 from icl_verify.theory.language.lowering import ALSO_NAMES, FUNCTIONS, ORDER_WORDS, Lowering
@@ -36,10 +37,12 @@ class Names:
         self._alone = set(self._not_numbers)
         for line in let:
             if (head := line.partition("=")[0]) != line or ":" in line:
-                names = () if "(" in head else standing_alone(head.partition(":")[0])
+                names = set() if "(" in head else standing_alone(head.partition(":")[0])
                 self.declared |= set(map(spelled, names))
         for text in (*texts, *let):
-            self._alone |= set(map(spelled, standing_alone(text)))
+            names = standing_alone(text)
+            self._alone |= set(map(spelled, names))
+            self._not_numbers |= {spelled(name) for name in names if name.startswith("`")}
         self._functions = {spelled(x.partition("(")[0].strip()) for x in let} - self.declared
         for line in let:
             self._declare(line)
@@ -48,6 +51,8 @@ class Names:
     def is_variable(self, word: str) -> bool:
         """Is a bracket after it a factor, and no argument?"""
         key = spelled(word)
+        if word.startswith("`"):
+            return True
         if key in self.declared or key in self._functions:
             return key in self.declared
         if key in self._alone and key in ALSO_NAMES and key != "Gamma":
@@ -100,7 +105,7 @@ class Names:
             self.read_as_numbers.add(key)
             return _NUMBERS[key]
         domain = {"integer" if key in self.whole else "real": True, **self._signs.get(key, {})}
-        return self._symbols.setdefault(key, Symbol(word, **domain))
+        return self._symbols.setdefault(key, Symbol(printable(word.strip("`")), **domain))
 
     def symbol(self, name: str) -> Symbol | None:
         """None if no formula has it."""

@@ -4,15 +4,17 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from sympy import Expr, Rel, S, Symbol
+from sympy import Expr, Rational, Rel, S, Symbol
 from sympy.logic.boolalg import Boolean
 
 from icl_verify.errors import InputError
+from icl_verify.files import printable
 from icl_verify.theory.claims import BY_RELATION, AtLeastOrder, AtMostOrder, Claim, SameOrder
 from icl_verify.theory.conditions import Clause
 from icl_verify.theory.language import parsing, tree
 from icl_verify.theory.language.lowering import ORDER_WORDS, Lowering, size_of
 from icl_verify.theory.language.names import Names
+from icl_verify.theory.language.row_filters import split_filters
 from icl_verify.theory.language.tree import Comparison, Node
 from icl_verify.theory.letters import spelled
 from icl_verify.theory.statement import Statement
@@ -26,7 +28,11 @@ class StatementReader:
 
     def __init__(self, entry: Mapping[str, Any], *, is_inherited: bool = False) -> None:
         self._entry, self._is_inherited = entry, is_inherited
-        where = [part for text in entry["where"] for part in re.split(r"\band\b", text)]
+        parts = [split_filters(text) for text in entry["where"]]
+        self.filters = [condition for filters, _ in parts for condition in filters]
+        if self.filters and "data" not in entry:
+            raise InputError('Text in quotes chooses rows. Add a line: data = "runs.csv"')
+        where = [formula for _, formulas in parts for formula in formulas]
         texts = [entry["holds"], *where, entry.get("probability", "")]
         self.names = Names(texts, entry["let"], [name for key in _LISTS for name in entry[key]])
         self._hypotheses = [link for text in where for link in self._links(text)]
@@ -44,12 +50,12 @@ class StatementReader:
         claim, *also = map(self._claim, self._links(entry["holds"]))
         probability = self._probability() if "probability" in entry else None
         assuming = [test for link in self._hypotheses for test in self._hypothesis(link)]
-        integers, constants, exists, _ = (self._symbols(entry[key], key) for key in _LISTS)
+        integers, constants, exists, _ = (self.symbols(entry[key], key) for key in _LISTS)
         self.names.require_one_spelling([entry["holds"], *entry["where"], *entry["let"]])
         for side in (x for each in (claim, *also) for x in (each.lhs, each.rhs, -each.rhs)):
             if str(side) in parsing.INFINITY and not any(x.has(side) for x in assuming):
                 raise InputError(f"A side must be a real number, and {side} is none. Give a bound.")
-        self._symbols(sorted(self.names.declared - self.names.definitions.keys()), "let")
+        self.symbols(sorted(self.names.declared - self.names.definitions.keys()), "let")
         if not self._is_inherited and (idle := self.names.definitions.keys() - self._expanded):
             raise InputError(f"let defines {min(idle)}, which is in no formula. Use or remove it.")
         if both := [
@@ -72,16 +78,28 @@ class StatementReader:
             limits=limits,
             big_o=() if 0 < len(limits) <= len(entry["limits"]) else self._big_o,
             domains=self._domains,
-            given=[*(f"{symbol} is whole" for symbol in integers), *map(str.strip, entry["let"])],
+            given=[
+                *(f"{symbol} is whole" for symbol in integers),
+                *(printable(str(line).strip()) for line in (*entry["let"], *self.filters)),
+            ],
+            decimals=self._decimals(),
             measured_in=entry.get("data", ""),
             source=entry.get("source", ""),
             notes=entry["notes"],
         )
 
+    def _decimals(self) -> frozenset[Rational]:
+        entry = self._entry
+        texts = " ".join(
+            [entry["holds"], *entry["where"], *entry["let"], entry.get("probability", "")]
+        )
+        typed = re.findall(r"(?<![\w.])\d{0,30}\.\d{1,30}(?![\deE])", texts)
+        return frozenset(x for x in map(Rational, typed) if not x.is_Integer)
+
     def _links(self, text: str) -> list[Comparison]:
         return parsing.comparisons(text, self.names.is_variable)
 
-    def _symbols(self, names: Any, key: str) -> list[Symbol]:
+    def symbols(self, names: Any, key: str) -> list[Symbol]:
         for name in names:
             if spelled(name) in self.names.definitions:
                 raise InputError(f"{key} names {name!r}, which let defines. Name a variable.")

@@ -32,6 +32,11 @@ def normalised(text: str) -> str:
         raise InputError(
             f"The formula has {len(text):,} characters, and the limit is {LONGEST:,}. Shorten it."
         )
+    pieces = re.split("(`[^`]*`)", text)  # a name in backticks stays as it is
+    return "".join(piece if at % 2 else _on_the_line(piece) for at, piece in enumerate(pieces))
+
+
+def _on_the_line(text: str) -> str:
     if grouped := re.search(r"\d+,0\d\d", text):
         raise InputError(f"{grouped[0]!r} has two readings. Write numbers as in 1000.5.")
     plain, was_raised = "", False
@@ -66,6 +71,8 @@ def _lexed(text: str) -> list[Token]:
     try:
         tokens = list(grammar().lex(text))
     except UnexpectedCharacters as error:
+        if error.char == "`":
+            raise InputError("A backtick is not closed. Write a name as in `val/loss`.") from None
         raise InputError(
             f"{error.char!r} cannot stand in a formula. "
             "Use numbers, names, + - * / ^, brackets, and functions such as sqrt(x)."
@@ -88,7 +95,8 @@ def _with_neighbours(tokens: Sequence[Token]) -> Iterator[tuple[Token, Token, To
 def standing_alone(text: str) -> set[str]:
     """The names that no bracket follows, and that are therefore no functions."""
     pairs = pairwise([*_lexed(normalised(text)), _NOTHING])
-    return {str(token) for token, after in pairs if token.type == "NAME" and after.type != "OPEN"}
+    names = ((str(token), after) for token, after in pairs if token.type == "NAME")
+    return {name for name, after in names if after.type != "OPEN" or name.startswith("`")}
 
 
 def tokens_of(text: str, is_variable: Callable[[str], bool]) -> list[Token]:

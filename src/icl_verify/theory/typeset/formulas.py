@@ -1,7 +1,8 @@
 """Prints expressions as a paper would: roots kept whole, one fraction bar, its order of factors."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from decimal import Context
 from typing import Any
 
 from sympy import (
@@ -29,6 +30,7 @@ from icl_verify.theory.statement import Notation, Paper
 from icl_verify.theory.typeset.escaping import symbol_latex
 
 _Notations = Mapping[Symbol, Notation]
+_WORD_AT_END = r"(?<![_^]\{)\\(mathrm|text)\{[^{}]*\}$"
 
 
 class _Layout(Printer):
@@ -37,8 +39,9 @@ class _Layout(Printer):
     times: str
     stacks_fractions: bool
 
-    def __init__(self, paper: Paper | None) -> None:
+    def __init__(self, paper: Paper | None, decimals: Collection[Expr]) -> None:
         super().__init__()
+        self._decimals = decimals
         self.notation: _Notations = paper.notation if paper else {}
         self._rank = {symbol: rank for rank, symbol in enumerate(self.notation)}
 
@@ -66,7 +69,18 @@ class _Layout(Printer):
         return self.bracket(text) if factor.is_Add else str(text)
 
     def _product(self, factors: Sequence[Expr]) -> str:
-        return self.times.join(map(self._factor, sorted(factors, key=self._place))) or "1"
+        return self._joined(map(self._factor, sorted(factors, key=self._place))) or "1"
+
+    def _joined(self, factors: Iterable[str]) -> str:
+        return self.times.join(factors)
+
+    def _is_decimal(self, number: Expr) -> bool:
+        return abs(number) in self._decimals
+
+    def _print_Rational(self, number: Rational) -> str:
+        if self._is_decimal(number):
+            return f"{Context(prec=70).divide(number.p, number.q):f}"
+        return str(super()._print_Rational(number))
 
     def _side(self, plain: list[Expr], rooted: list[Expr], alone: bool) -> str:
         """A numerator or denominator: its plain factors, then one root around the others."""
@@ -78,7 +92,7 @@ class _Layout(Printer):
             parts.insert(0 if leads else 1, self.root(self._print(rooted[0]), rooted[0].is_Atom))
         elif rooted:
             parts.append(self.root(self._product(rooted), False))
-        return self.times.join(parts) or "1"
+        return self._joined(parts) or "1"
 
     def _print_Mul(self, product: Expr) -> str:
         coefficient, rest = product.as_coeff_Mul()
@@ -90,7 +104,7 @@ class _Layout(Printer):
         bottom_rooted: list[Expr] = []
         trailing: list[Expr] = []
         numbers = [coefficient]
-        if isinstance(coefficient, Rational):
+        if isinstance(coefficient, Rational) and not self._is_decimal(coefficient):
             numbers = [S(coefficient.p)]
             bottom += [S(coefficient.q)] if coefficient.q != 1 else []
         for factor in [*numbers, *Mul.make_args(rest)]:
@@ -105,7 +119,7 @@ class _Layout(Printer):
                 top.append(factor)
         head = self._head(top, top_rooted, bottom, bottom_rooted)
         parts = [] if head == "1" and trailing else [head]
-        return self.times.join([*parts, *map(self._factor, trailing)])
+        return self._joined([*parts, *map(self._factor, trailing)])
 
     def _head(
         self, top: list[Expr], top_rooted: list[Expr], bottom: list[Expr], bottom_rooted: list[Expr]
@@ -125,7 +139,8 @@ class _Layout(Printer):
         if power.exp.is_negative or power.exp == S.Half:
             return self._print_Mul(power)
         is_named = power.base.is_Symbol or power.base.is_NumberSymbol
-        is_simple = is_named or (power.base.is_Integer and power.base > 0)
+        is_digits = power.base.is_Integer or power.base in self._decimals
+        is_simple = is_named or (is_digits and power.base > 0)
         base = self._print(power.base)
         return self.raised(base if is_simple else self.bracket(base), power.exp)
 
@@ -167,10 +182,14 @@ class _Text(_Layout, StrPrinter):
         if power == 2:
             return f"{base}²"
         exponent = self._print(power)
-        return f"{base}^{exponent if power.is_Symbol or power.is_Integer else f'({exponent})'}"
+        is_simple = power.is_Symbol or power.is_Integer or power in self._decimals
+        return f"{base}^{exponent if is_simple else f'({exponent})'}"
 
     def _print_Symbol(self, symbol: Symbol) -> str:
-        return str(self.notation.get(symbol, Notation("")).text or symbol.name)
+        # A column such as val/loss would read as a quotient.
+        is_odd = not self.notation and re.search(r"[-+*/^() ]", symbol.name.strip())
+        name = f"`{symbol.name}`" if is_odd else symbol.name
+        return str(self.notation.get(symbol, Notation("")).text or name)
 
     def _print_Function(self, function: Expr) -> str:
         name = function.text if isinstance(function, NamedFunction) else function.func.__name__
@@ -212,6 +231,18 @@ class _Text(_Layout, StrPrinter):
 class _Latex(_Layout, LatexPrinter):
     times, stacks_fractions = " ", True
 
+    def _joined(self, factors: Iterable[str]) -> str:
+        """TeX ignores a space, so 2 3^d would be 23^d, and two long names would be one."""
+        text = ""
+        for factor in factors:
+            is_glued = re.match(r"\{*[\d.]", factor) or (
+                text[-1:].isdigit() and "frac" in factor[:6]
+            )
+            has_a_word = re.match(r"\{?\\(mathrm|text)\{", factor) or re.search(_WORD_AT_END, text)
+            text += text and (r" \cdot " if is_glued else r" \, " if has_a_word else " ")
+            text += factor
+        return text
+
     def root(self, inside: str, simple: bool) -> str:
         return rf"\sqrt{{{inside}}}"
 
@@ -226,7 +257,8 @@ class _Latex(_Layout, LatexPrinter):
     def raised(self, base: str, power: Expr) -> str:
         base = re.sub(r"^\(\\log\((\w+)\)\)$", r"(\\log \1)", base)
         (top, bottom), exponent = power.as_numer_denom(), self._print(power)
-        if bottom.is_Integer and bottom != 1 and not power.is_Add:
+        is_decimal = self._is_decimal(power.as_coeff_Mul()[0])
+        if bottom.is_Integer and bottom != 1 and not (power.is_Add or is_decimal):
             exponent = f"{self._print(top)}/{bottom}"
         return f"{{{base}}}^{{{exponent}}}" if "^" in base else f"{base}^{{{exponent}}}"
 
@@ -241,22 +273,27 @@ class _Latex(_Layout, LatexPrinter):
 
     def _print_log(self, logarithm: log, exp: Any = None) -> str:
         top, bottom = logarithm.args[0].as_numer_denom()
-        if bottom.is_Atom and bottom != 1 and not logarithm.args[0].is_Add:
+        is_decimal = self._is_decimal(logarithm.args[0].as_coeff_Mul()[0])
+        if bottom.is_Atom and bottom != 1 and not (logarithm.args[0].is_Add or is_decimal):
             return rf"\log({self._factor(top)}/{self._print(bottom)})"
         return self._call(r"\log", logarithm.args)
 
 
-def as_text(item: Basic | Claim, paper: Paper | None = None) -> str:
+def as_text(
+    item: Basic | Claim, paper: Paper | None = None, decimals: Collection[Expr] = ()
+) -> str:
     """One line of Unicode."""
-    printer = _Text(paper)
+    printer = _Text(paper, decimals)
     if isinstance(item, Claim):
         return f"{printer.doprint(item.lhs)} {item.text} {printer.doprint(item.rhs)}"
     return str(printer.doprint(item))
 
 
-def as_latex(item: Basic | Claim, paper: Paper | None = None) -> str:
+def as_latex(
+    item: Basic | Claim, paper: Paper | None = None, decimals: Collection[Expr] = ()
+) -> str:
     """LaTeX for mathematics mode."""
-    printer = _Latex(paper)
+    printer = _Latex(paper, decimals)
     if isinstance(item, Claim):
         return f"{printer.doprint(item.lhs)} {item.latex} {printer.doprint(item.rhs)}"
     return str(printer.doprint(item))

@@ -97,7 +97,10 @@ def for_notebook(statement: Statement) -> str | None:
     rows += [("up to powers of", log(symbol)) for symbol in statement.up_to_logs]
     rows += [("where", definition) for definition in definitions(statement)]
     rows += [("if", hypothesis) for hypothesis in statement.assuming.values()]
-    lines = (rf"&\text{{{word} }} {as_latex(formula, statement.paper)}" for word, formula in rows)
+    lines = (
+        rf"&\text{{{word} }} {as_latex(formula, statement.paper, statement.decimals)}"
+        for word, formula in rows
+    )
     return r"$$\begin{aligned}" + r" \\ ".join(lines) + r"\end{aligned}$$"
 
 
@@ -136,7 +139,9 @@ def _clauses(statement: Statement) -> list[str]:
 def _clause(statement: Statement, words: str, formulas: Sequence[Basic | Claim]) -> list[str]:
     if not formulas:
         return []
-    *most, last = (_inline(as_latex(formula, statement.paper)) for formula in formulas)
+    *most, last = (
+        _inline(as_latex(formula, statement.paper, statement.decimals)) for formula in formulas
+    )
     return [f"{words} {', '.join(most)}{' and ' * bool(most)}{last}"]
 
 
@@ -154,7 +159,7 @@ def _conclusions(statement: Statement, clauses: Sequence[str]) -> Iterator[str]:
         claims.insert(0, statement.claim)
     for number, claim in enumerate(claims, 1):
         mark = "," if clauses or number < len(claims) else "."
-        lines = broken(as_latex(claim, statement.paper))
+        lines = broken(as_latex(claim, statement.paper, statement.decimals))
         environment = "multline" if len(lines) > 1 else "equation"
         yield rf"\begin{{{environment}}}"
         yield "  " + " \\\\\n  ".join(lines) + mark

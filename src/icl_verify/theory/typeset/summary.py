@@ -47,7 +47,8 @@ def summarise(statement: Statement, measured: Collection[Expr] = ()) -> Summary:
 
     def text(formula: Basic | Claim, name: str = "") -> str:
         """A name that only counts the formula is left out."""
-        latex[written := as_text(formula, paper)] = as_latex(formula, paper)
+        written = as_text(formula, paper, statement.decimals)
+        latex[written] = as_latex(formula, paper, statement.decimals)
         return f"{written}  ({name})" if name and not re.fullmatch(r"\w+ \d+", name) else written
 
     hypotheses = [text(hypothesis, name) for name, hypothesis in statement.assuming.items()]

@@ -10,7 +10,9 @@ from icl_verify.errors import InputError
 from icl_verify.theory.statement import MAIN, Statement, capitalised
 from icl_verify.theory.typeset.summary import Summary
 from icl_verify.verify.check import Setup
-from icl_verify.verify.fitting.options import FitOptions, groups, usable_rows
+from icl_verify.verify.fitting.options import FitOptions
+from icl_verify.verify.fitting.predictions import Prediction, as_table, places, predictions
+from icl_verify.verify.fitting.rows import Chosen, Group, choose
 from icl_verify.verify.judge import judge
 from icl_verify.verify.measured.design import Design
 from icl_verify.verify.measured.exponents import Fitted, fit_exponents
@@ -27,7 +29,8 @@ from icl_verify.verify.results.finding import (
     Verdict,
 )
 from icl_verify.verify.results.rules import decide, reasons
-from icl_verify.verify.sources.sheet import Sheet, describe_repeats
+from icl_verify.verify.sources.sheet import Sheet
+from icl_verify.verify.sources.units import describe_repeats, pooled_groups, repeats_in
 from icl_verify.version import __version__
 
 
@@ -52,6 +55,7 @@ class Fit:
 class Fits:
     fits: tuple[Fit, ...]
     report: Report
+    predictions: tuple[Prediction, ...] = ()
 
     def _repr_html_(self) -> str | None:
         return self.report._repr_html_()
@@ -59,31 +63,15 @@ class Fits:
 
 def fit_sheet(sheet: Sheet, options: FitOptions, command: str = "") -> Fits:
     start = time.perf_counter()
-    y, unit = sheet.header(options.y), sheet.unit(options.unit)
-    xs, by = ([sheet.header(name) for name in names] for names in (options.x, options.by))
-    if options.unit is None and unit in (y, *xs, *by):
-        unit = None
-    if len(named := [y, *xs, *by, *filter(None, [unit])]) > len(set(named)):
-        raise InputError("One column is named twice among --x, --y, --by and --unit. Name it once.")
-    columns = {name: sheet.numbers(name) for name in (y, *xs)}
-    usable, remarks, diverged = usable_rows(sheet, options, columns, named[len(columns) :])
-    whole = Design(columns.pop(y), columns, sheet.labels(unit) if unit else None)
-    expected = dict(zip(xs, options.expect, strict=False))
-
-    sources, titles = [], []
-    for group, rows in groups(sheet, by, usable):
-        design = whole if len(rows) == len(sheet.rows) else whole.where(rows)
-        source = PowerLaw(
-            f"{', '.join(by)} = {group}" if by else "",
-            design=design,
-            fits=fit_exponents(design, y, options.tolerance, offset=options.offset),
-            tolerance=options.tolerance,
-            flaw="a run diverged" * diverged,
-            subject=sheet.name,
-        )
-        sources.append(source)
-        titles.append(group)
-    places = {group: source.name for group, source in zip(titles, sources, strict=True)}
+    chosen = choose(sheet, options)
+    sheet, y, xs, by, remarks = chosen.sheet, chosen.y, chosen.xs, chosen.by, chosen.remarks
+    expected, wanted = dict(zip(xs, options.expect, strict=False)), places(options.predict, xs)
+    sheet.drop_text([y, *xs])
+    columns = {x: sheet.numbers(x) for x in xs}
+    whole = Design(sheet.numbers(y), columns, sheet.labels(chosen.unit) if chosen.unit else None)
+    built = [_source(chosen, group, whole, options) for group in chosen.groups]
+    sources, titles = [source for source, _ in built], [group.title for group in chosen.groups]
+    named = {group: source.name for group, source in zip(titles, sources, strict=True)}
     title = f"{y} against {', '.join(xs)}"
     findings = _findings(power_law(title, expected), sources, is_claimed=bool(expected))
     results = [
@@ -97,14 +85,21 @@ def fit_sheet(sheet: Sheet, options: FitOptions, command: str = "") -> Fits:
     if not expected and all(fit.exponent is None for fit in fits):
         raise InputError(f"No exponent can be fitted to {sheet.name}: {fits[0].warnings[0]}.")
     warnings = [
-        f"At {places[fit.group]}, {warning}." if by else f"{warning}."
+        f"At {named[fit.group]}, {warning}." if by else f"{warning}."
         for fit in fits
         for warning in fit.warnings
     ]
     verdict, basis = decide(findings) if expected else (None, None)
     claim = _claim(y, xs, expected, options.offset)
-    laws = {places[fit.group] or "all rows": fit.law for fit in fits if fit.law}
+    laws = {named[fit.group] or "all rows": fit.law for fit in fits if fit.law}
     table = Table(title="Fitted law", columns=("of", "law"), rows=tuple(laws.items()))
+    predicted = tuple(
+        found
+        for group, source in zip(titles, sources, strict=True)
+        for found in predictions(group, source, wanted)
+    )
+    if any(factor > 1 for found in predicted for factor in found.extrapolation.values()):
+        warnings.append("A prediction beyond the data assumes that the law goes on unchanged.")
     report = Report(
         statement=title,
         paper=None,
@@ -116,8 +111,8 @@ def fit_sheet(sheet: Sheet, options: FitOptions, command: str = "") -> Fits:
         summary=Summary(title=title, source=sheet.name, claim=claim),
         findings=findings,
         caveats=tuple(Caveat(title, note) for note in dict.fromkeys([*remarks, *warnings])),
-        methods=(_method(sheet, len(usable), results[0][1], unit),),
-        tables=(table,) if laws else (),
+        methods=(_method(chosen, sources[0].design, options, is_amended=built[0][1]),),
+        tables=(*[table] * bool(laws), *[as_table(predicted, y)] * bool(predicted)),
         rests_on=(),
         provenance=Provenance(
             version=__version__,
@@ -129,7 +124,34 @@ def fit_sheet(sheet: Sheet, options: FitOptions, command: str = "") -> Fits:
             command=command,
         ),
     )
-    return Fits(tuple(replace(fit, warnings=(*remarks, *fit.warnings)) for fit in fits), report)
+    fits = tuple(replace(fit, warnings=(*remarks, *fit.warnings)) for fit in fits)
+    return Fits(fits, report, predicted)
+
+
+def _source(
+    chosen: Chosen, group: Group, whole: Design, options: FitOptions
+) -> tuple[PowerLaw, bool]:
+    """And whether its repeats turned out to be other than they looked."""
+    sheet, rows, tolerance = chosen.sheet, group.rows, options.tolerance
+    design = whole if len(rows) == len(sheet.rows) else whole.where(rows)
+    design, kept, warnings = repeats_in(sheet, rows, design, options.unit)
+    fits = fit_exponents(design, chosen.y, tolerance, offset=options.offset, robust=options.robust)
+    least = min([2 * tolerance, *(abs(x) / 2 for x in options.expect if x), options.margin or 1])
+    pooled = pooled_groups(sheet, rows[kept], design, chosen.used, least)
+    for at, fit in enumerate(fits):
+        mixed = [pooled[fit.variable].reason] if fit.variable in pooled else []
+        fits[at] = replace(fit, warnings=[*fit.warnings, *warnings, *mixed])
+    source = PowerLaw(
+        f"{', '.join(chosen.by)} = {group.title}" if chosen.by else "",
+        design=design,
+        fits=fits,
+        tolerance=tolerance,
+        margin=options.margin,
+        flaw="a run diverged, or has no result" * group.has_lost_a_run,
+        pooled=pooled,
+        subject=sheet.name,
+    )
+    return source, bool(warnings)
 
 
 def _findings(
@@ -170,14 +192,16 @@ def _fit(
     )
 
 
-def _method(sheet: Sheet, rows: int, design: Design, unit: str | None) -> Method:
-    fit = (
-        "The fit is least squares on log y."
-        if design.is_scattered
-        else "Repeats are averaged first, and the fit is least squares on the logarithms."
-    )
-    sentences = [f"{rows:,} rows.", describe_repeats(design, unit), *sheet.notes, fit]
-    return Method("", " ".join(sentences))
+def _method(chosen: Chosen, design: Design, options: FitOptions, *, is_amended: bool) -> Method:
+    if options.robust:
+        fit = "The fit minimises Huber's loss on log y, from many starts."
+    elif design.is_scattered:
+        fit = "The fit is least squares on log y."
+    else:
+        fit = "Repeats are averaged first, and the fit is least squares on the logarithms."
+    rows = sum(len(group.rows) for group in chosen.groups)
+    repeats = describe_repeats(design, chosen.unit, is_amended=is_amended)
+    return Method("", " ".join([f"{rows:,} rows.", repeats, *chosen.sheet.notes, fit]))
 
 
 def _claim(y: str, xs: Sequence[str], expected: Mapping[str, float], offset: bool) -> str:

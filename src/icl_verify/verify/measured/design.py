@@ -1,7 +1,7 @@
 """Rows of measurements, gathered into the points at which they were made."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -29,6 +29,7 @@ class Design:
     variables: Mapping[str, Array]
     unit: Index | None
     labels: Mapping[str, Index] = field(default_factory=dict)
+    run_along: str | None = None  # the variable along which the rows are checkpoints of one run
 
     def where(self, rows: Mask | Index) -> "Design":
         return Design(
@@ -36,6 +37,7 @@ class Design:
             {name: column[rows] for name, column in self.variables.items()},
             None if self.unit is None else self.unit[rows],
             {name: column[rows] for name, column in self.labels.items()},
+            self.run_along,
         )
 
     def sharing(self, *, apart_from: Iterable[str] = ()) -> Index:
@@ -45,18 +47,18 @@ class Design:
         return number_of(*kept) if kept else np.zeros(len(self.values), np.intp)
 
     @cached_property
-    def _settings(self) -> Index:
+    def settings(self) -> Index:
         return self.sharing()
 
     @cached_property
     def is_scattered(self) -> bool:
         """Were most settings measured only once?"""
-        return bool(np.median(np.bincount(self._settings)) == 1)
+        return bool(np.median(np.bincount(self.settings)) == 1)
 
     @cached_property
     def point(self) -> Index:
         """Each row's point. Scattered rows are points themselves, even where two tie by chance."""
-        return np.arange(len(self.values)) if self.is_scattered else self._settings
+        return np.arange(len(self.values)) if self.is_scattered else self.settings
 
     @cached_property
     def row_at(self) -> Index:
@@ -66,7 +68,14 @@ class Design:
     @cached_property
     def measured(self) -> Measurements:
         unit = np.arange(len(self.values)) if self.unit is None else number_of(self.unit)
-        return Measurements.of_rows(self.values, self.point, unit)
+        measured = Measurements.of_rows(self.values, self.point, unit)
+        if measured.alone.all() and self.unit is not None and not self.is_scattered:
+            rows = Measurements.of_rows(self.values, self.point, np.arange(len(self.values)))
+            measured = replace(measured, within=rows.agreement if rows.is_positive else None)
+        if self.run_along is None:
+            return measured
+        keys = self.variables[self.run_along], self.sharing(apart_from=[self.run_along])
+        return replace(measured, sequence=np.lexsort([key[self.row_at] for key in keys]))
 
     def grid(self, name: str, *, in_slices: bool = False) -> Grid:
         """Along `name`. The other variables are held fixed `in_slices`, or else regressed out."""

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtr, stdtrit
 
-from icl_verify.verify.results.rules import ERROR_BUDGET, FEWEST_REPEATS
+from icl_verify.verify.results.rules import FEWEST_REPEATS, error_budget
 
 Array = NDArray[np.float64]
 
@@ -50,10 +50,10 @@ class Estimate:
         return 1 - self.p_above(threshold)
 
     def surely_above(self, threshold: float) -> bool:
-        return self.p_above(threshold) <= ERROR_BUDGET
+        return self.p_above(threshold) <= error_budget()
 
     def surely_below(self, threshold: float) -> bool:
-        return self.p_below(threshold) <= ERROR_BUDGET
+        return self.p_below(threshold) <= error_budget()
 
 
 def leave_one_out_means(samples: Array) -> Array:

@@ -3,25 +3,29 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from icl_verify.verify.measured.curves import (
+    Curve,
+    least_squares_curve,
+    robust_curve,
+    settings_of,
+    spread_of,
+)
 from icl_verify.verify.measured.design import Design
 from icl_verify.verify.measured.estimates import Estimate
 from icl_verify.verify.measured.grid import Grid
+from icl_verify.verify.measured.laws import Law, OffsetLaw
 from icl_verify.verify.measured.measurements import Measurements
-from icl_verify.verify.measured.scaling import (
-    why_no_slope,
-)
+from icl_verify.verify.measured.robust import fit_robustly
+from icl_verify.verify.measured.scaling import why_no_slope
 from icl_verify.verify.results.finding import Point
 from icl_verify.verify.results.rules import FEWEST_POINTS, FEWEST_REPEATS
 
-if TYPE_CHECKING:
-    from icl_verify.verify.measured.offset import OffsetLaw
-
 _LEAST_SPAN = 10  # the largest x over the smallest
 _FAR_OFF = 5  # robust standard deviations
+_FEWEST_FOR_STRAYS = 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,9 +41,13 @@ class Fitted:
     law: str | None = None
     offset: float | None = None
     is_rough: bool = False  # the offset and the exponent are hard to tell apart
+    curve: Curve | None = None  # unless it is the plain slope of the logarithms
+    distrust: str = ""  # why it can neither pass nor fail
 
 
-def fit_exponents(design: Design, y: str, tolerance: float, *, offset: bool) -> list[Fitted]:
+def fit_exponents(
+    design: Design, y: str, tolerance: float, *, offset: bool, robust: bool = False
+) -> list[Fitted]:
     blanks = [Fitted(variable=name, grid=design.grid(name)) for name in design.variables]
     least = FEWEST_POINTS if offset else 2
     for name, grid in ((blank.variable, blank.grid) for blank in blanks):
@@ -50,9 +58,16 @@ def fit_exponents(design: Design, y: str, tolerance: float, *, offset: bool) -> 
             problem = "there are too few points to fit an offset too; add more"
         if problem:
             return [replace(blank, problem=problem, warnings=[problem]) for blank in blanks]
+    if offset or robust:
+        curve = (robust_curve if robust else least_squares_curve)(design, offset=offset)
+        fits = list(_of_a_curve(curve, design, y, blanks, tolerance))
+    else:
+        fits = list(_plain(design, y, blanks, tolerance))
+    if design.is_scattered and not robust:
+        fits = _beside_strays(fits, design, tolerance)
     return [
         replace(fit, warnings=[*_short(design, fit.grid, fit.variable), *fit.warnings])
-        for fit in (_with_offset if offset else _plain)(design, y, blanks, tolerance)
+        for fit in fits
     ]
 
 
@@ -76,43 +91,34 @@ def _plain(design: Design, y: str, blanks: list[Fitted], tolerance: float) -> It
         yield replace(blank, slope=slope.overall, points=points, warnings=warnings, law=law)
 
 
-def _with_offset(
-    design: Design, y: str, blanks: list[Fitted], tolerance: float
+def _of_a_curve(
+    curve: Curve, design: Design, y: str, blanks: list[Fitted], tolerance: float
 ) -> Iterator[Fitted]:
-    from icl_verify.verify.measured.offset import (  # slow to import
-        exponent_estimates,
-        fit_offset_law,
-    )
-
-    measured, grids = design.measured, [blank.grid for blank in blanks]
-    law = fit_offset_law(np.stack([grid.x for grid in grids], 1), measured.means)
-    text = f"{y} = {_written(law, list(design.variables), grids)}"
-    for at, (blank, slope) in enumerate(
-        zip(blanks, exponent_estimates(law, measured), strict=True)
-    ):
-        name, warnings = blank.variable, [] if at else list(_strays(law, design))
-        if _bends(blank.grid.slopes(measured, np.log(law.values)).bend, tolerance):
+    law = curve.law
+    for at, blank in enumerate(blanks):
+        name, slope, warnings = blank.variable, curve.exponent(at), []
+        if _bends(blank.grid.slopes(curve.measured, law.log_values).bend, tolerance):
             warnings.append(f"the points bend away from this law in {name}; narrow the range")
+        text = f"{y} = {_written(law, list(design.variables))}"
+        fit = replace(blank, slope=slope, warnings=warnings, law=text, curve=curve)
+        if not isinstance(law, OffsetLaw):
+            yield replace(fit, points=blank.grid.shown(design.measured))
+            continue
         low, high = slope.interval
         if is_rough := not high - low < abs(slope.value) + 2 * tolerance:
             warnings.append(
                 f"the offset and the exponent in {name} are hard to tell apart, so the "
                 "interval is rough; extend the range"
             )
-        yield replace(
-            blank,
-            slope=slope,
-            points=_term_alone(law, at, blank.grid, measured),
-            warnings=warnings,
-            law=text,
-            offset=law.offset,
-            is_rough=is_rough,
-        )
+        points = _term_alone(law, at, blank.grid, design.measured)
+        yield replace(fit, points=points, offset=law.offset, is_rough=is_rough)
 
 
-def _written(law: "OffsetLaw", names: list[str], grids: list[Grid]) -> str:
+def _written(law: Law, names: list[str]) -> str:
     powers = list(zip(names, law.exponents.tolist(), strict=True))
-    shifts = [power * grid.log_x.mean() for (_, power), grid in zip(powers, grids, strict=True)]
+    shifts = law.exponents * law.centre
+    if not isinstance(law, OffsetLaw):
+        return _term(law.parameters[-1] - shifts.sum(), powers)
     parts = [range(len(names))] if law.is_product else [[at] for at in range(len(names))]
     text = f"{law.offset:.4g}"
     for scale, part in zip(law.scales, parts, strict=True):
@@ -121,24 +127,38 @@ def _written(law: "OffsetLaw", names: list[str], grids: list[Grid]) -> str:
     return text
 
 
-def _term_alone(law: "OffsetLaw", at: int, grid: Grid, measured: Measurements) -> list[Point]:
+def _term_alone(law: OffsetLaw, at: int, grid: Grid, measured: Measurements) -> list[Point]:
     """What is left of y for one variable's term, drawn where the others are at their mean."""
     place = 0 if law.is_product else at
     term = law.terms[:, place]
     along = abs(law.scales[place]) * np.exp(law.logs[:, at] * law.exponents[at])
-    left = along * (1 + (measured.means - law.values) / np.where(term == 0, np.inf, term))
+    surplus = measured.means - np.exp(law.log_values)
+    left = along * (1 + surplus / np.where(term == 0, np.inf, term))
     if measured.alone.all():
         return grid.binned(left, None)
     return grid.binned(left, measured.standard_errors * along / np.maximum(np.abs(term), 1e-300))
 
 
-def _strays(law: "OffsetLaw", design: Design) -> Iterator[str]:
-    distance = np.abs(law.misfit(design.measured.means))
-    far = np.count_nonzero(distance > _FAR_OFF * (1.48 * np.median(distance) + 1e-9))
-    if far and design.is_scattered:
-        row = np.argmax(distance)
-        place = ", ".join(f"{name} = {x[row]:.4g}" for name, x in design.variables.items())
-        yield f"{far} of the points lie far from the fit and pull on it; the worst is at {place}"
+def _beside_strays(fits: list[Fitted], design: Design, tolerance: float) -> list[Fitted]:
+    """An exponent that a few stray rows have moved decides nothing."""
+    y, curve = design.values, fits[0].curve
+    misfit = curve.law.misfit(y) if curve else fits[0].grid.residuals(np.log(y)).values
+    far = np.count_nonzero(np.abs(misfit) > _FAR_OFF * spread_of(misfit))
+    if not far or len(y) < (0 if curve else _FEWEST_FOR_STRAYS):
+        return fits
+    row = np.argmax(np.abs(misfit))
+    place = ", ".join(f"{name} = {x[row]:.4g}" for name, x in design.variables.items())
+    warning = f"{far} of the points lie far from the fit and pull on it; the worst is at {place}"
+    fits = [replace(fits[0], warnings=[warning, *fits[0].warnings]), *fits[1:]]
+    if not _FEWEST_FOR_STRAYS <= len(y) <= 200 * far:
+        return fits
+    law = fit_robustly(settings_of(design), y, offset=curve is not None)
+    return [
+        replace(fit, distrust=f"stray rows have moved it from {other:+z.2f}; use fit --robust")
+        if fit.slope and abs(fit.slope.value - other) > max(tolerance, fit.slope.standard_error)
+        else fit
+        for fit, other in zip(fits, law.exponents.tolist(), strict=True)
+    ]
 
 
 def _bends(bend: Estimate, tolerance: float) -> bool:

@@ -1,6 +1,7 @@
 """Log-log slopes along one variable, with the others held fixed or regressed out."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -57,11 +58,24 @@ class Grid:
         """The slope of logarithms is `weights @ logarithms`. None if x moves with the others."""
         return self._slope_weights(slice(None))
 
+    def weights_at_end(self, share: float, *, is_low: bool) -> Array | None:
+        """For the slope over that share of the values of x, and at least two."""
+        count = min(len(self.levels), max(2, math.ceil(share * len(self.levels))))
+        if (key := (count, is_low)) not in self._ends:
+            low, high = self.levels[count - 1], self.levels[-count]
+            self._ends[key] = self._slope_weights(self.x <= low if is_low else self.x >= high)
+        return self._ends[key]
+
+    def weights_at_sides(self) -> Iterator[Array | None]:
+        """For the slope at the lower values of each other variable, and at its higher ones."""
+        for other in self.others:
+            if np.ptp(other):
+                is_low = other <= other.mean()
+                yield from map(self._slope_weights, (is_low, ~is_low))
+
     @cached_property
-    def _weights_of_halves(self) -> list[Array | None]:
-        half = (len(self.levels) + 1) // 2
-        halves = (self.x <= self.levels[half - 1], self.x >= self.levels[-half])
-        return [self._slope_weights(chosen) for chosen in halves]
+    def _ends(self) -> dict[tuple[int, bool], Array | None]:
+        return {}
 
     def _slope_weights(self, chosen: slice | NDArray[np.bool_]) -> Array | None:
         columns = [column[chosen] for column in (*self.others, self.log_x)]
@@ -96,7 +110,7 @@ class Grid:
             residuals = partial(self.residuals, logs, curved=curved)
             return measured.estimate(float(weights @ logs), weights, residuals).times(sign)
 
-        early, late = self._weights_of_halves[::sign]
+        early, late = (self.weights_at_end(1 / 2, is_low=x) for x in (True, False)[::sign])
         bend = None if early is None or late is None else late - early
         # Around a straight line, a bend would be taken for noise and hide itself.
         return Slopes(contrast(self.weights, False), contrast(late, True), contrast(bend, True))

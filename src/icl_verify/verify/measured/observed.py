@@ -30,6 +30,8 @@ class Observed:
     variables  the symbols that were set, not measured, and that tell one setting from another
     unnamed    columns that were set too, and that the claim does not name
     unit       for each row, the independent repeat that it belongs to; None if each row is one
+    run_along  the variable along which the rows are checkpoints of one run, if they are
+    margin     a pass rules out an exponent that is worse by this much; None for the default
     is_path    the rows lie along a path toward a limit, and stand for all of that path
     summary    for a random quantity whose rows are not its draws: "mean", or the level of the
                quantile that each row is
@@ -43,7 +45,9 @@ class Observed:
     variables: Sequence[Symbol] = ()
     unnamed: Mapping[str, Index] = field(default_factory=dict)
     unit: Index | None = None
+    run_along: str | None = None
     tolerance: float = TOLERANCE
+    margin: float | None = None
     title: str = "all rows"
     is_path: bool = False
     summary: str | Expr | None = None
@@ -89,7 +93,7 @@ class Observed:
 
     def design(self, values: Array) -> Design:
         variables = {symbol.name: self.columns[symbol] for symbol in self.variables}
-        return Design(values, variables, self.unit, self.unnamed)
+        return Design(values, variables, self.unit, self.unnamed, self.run_along)
 
     def setting(self, row: int, *, apart_from: str = "") -> dict[str, str]:
         """What was set on that row."""
@@ -98,6 +102,10 @@ class Observed:
 
     def moved(self, rows: Index, symbol: Symbol, value: float) -> Columns | None:
         """Those rows' settings with `symbol` at another value, if the others can follow it."""
+        return None
+
+    def scaled(self, rows: Index, factors: Mapping[Symbol, float]) -> Columns | None:
+        """The same with several variables multiplied at once."""
         return None
 
     def unnamed_values(self) -> Iterator[tuple[str, Array]]:

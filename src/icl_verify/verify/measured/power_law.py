@@ -1,17 +1,27 @@
 """Tests the claim that a quantity goes as a product of powers, on exponents that were fitted."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from sympy import Expr, Float, Mul, Symbol
 
 from icl_verify.theory.claims import ORDERS, Claim, SameOrder
 from icl_verify.theory.statement import Statement
+from icl_verify.verify.measured.curves import Curve
 from icl_verify.verify.measured.design import Design, heads_for_zero
 from icl_verify.verify.measured.exponents import Fitted
+from icl_verify.verify.measured.measurements import Measurements
+from icl_verify.verify.measured.pooling import Pooled
 from icl_verify.verify.measured.rates import rate_claimed
-from icl_verify.verify.measured.scaling import Rate, exponent_trial, grid_trial, with_fit
+from icl_verify.verify.measured.scaling import (
+    Rate,
+    bent_words,
+    exponent_trial,
+    grid_trial,
+    with_fit,
+)
+from icl_verify.verify.measured.shape import bends, why_no_power
 from icl_verify.verify.results.finding import Exponent, Finding, Verdict
 from icl_verify.verify.results.rules import (
     FEWEST_POINTS,
@@ -19,6 +29,7 @@ from icl_verify.verify.results.rules import (
     Trial,
     amend,
     doubt,
+    excused,
     tagged,
     without_a_pass,
 )
@@ -35,7 +46,9 @@ class PowerLaw(Source):
     design: Design
     fits: Sequence[Fitted]
     tolerance: float
+    margin: float | None = None
     flaw: str = ""
+    pooled: Mapping[str, Pooled] = field(default_factory=dict)  # by variable
 
     @property
     def quantities(self) -> list[Expr]:
@@ -61,8 +74,15 @@ def exponent_tests(
         yield doubt("fitted exponents can test only a power law with no condition")
         return
     for fit in source.fits:
-        rate = rate_claimed(claim, fit.variable, _toward_zero(source, fit), source.tolerance)
-        test = _test(source, fit, float(claimed.get(fit.variable, 0)), rate)
+        toward_zero, exponent = _toward_zero(source, fit), float(claimed.get(fit.variable, 0))
+        rate = rate_claimed(claim, fit.variable, toward_zero, source.tolerance, source.margin)
+        test = _test(source, fit, exponent, rate)
+        if pooled := source.pooled.get(fit.variable):
+            test = without_a_pass(test, pooled.reason)
+            if fit.offset is not None or not pooled.all_miss(exponent, source.tolerance):
+                test = excused(test, pooled.reason)
+        if fit.distrust:
+            test = excused(without_a_pass(test, fit.distrust), fit.distrust)
         yield tagged(without_a_pass(test, source.flaw) if source.flaw else test, name=fit.variable)
 
 
@@ -90,15 +110,27 @@ def _test(source: PowerLaw, fit: Fitted, exponent: float, rate: Rate) -> Finding
         found = unjudged(source, fit)
         detail = f"{found.detail}, but a verdict needs {FEWEST_POINTS} values of it; add one"
         return replace(found, verdict=Verdict.INCONCLUSIVE, detail=detail)
-    if fit.offset is None:
+    if fit.curve is None:
         would_overflow = np.abs(grid.log_x * exponent).max() > 300
         centred = grid.log_x - (grid.log_x.mean() if would_overflow else 0)
         return grid_trial(grid, measured, np.exp(centred * exponent), rate)
-    test = exponent_trial(fit.slope, exponent, fit.points, rate)
+    rate = rate.at_the_scale_of(exponent)
+    doubted = _why_not_the_curve(fit, fit.curve, measured, rate)
+    test = exponent_trial(fit.slope, exponent, fit.points, rate, doubted)
     if fit.is_rough or measured.units < FEWEST_REPEATS:
         detail = f"{test.if_refuted.detail}, which is too uncertain to judge; add data"
-        return _marked(fit, replace(test.if_refuted, verdict=Verdict.INCONCLUSIVE, detail=detail))
+        unsure = replace(test.if_refuted, verdict=Verdict.INCONCLUSIVE, detail=detail)
+        return _marked(fit, replace(unsure, is_noisy=True))
     return amend(test, lambda finding: _marked(fit, finding))
+
+
+def _why_not_the_curve(fit: Fitted, curve: Curve, measured: Measurements, rate: Rate) -> str | None:
+    """`measured` has the rows as they are: a robust fit forgives a row, and not a whole setting."""
+    logs = curve.law.log_values
+    for bend in bends(fit.grid, curve.measured, logs, rate.reach, toward_zero=rate.toward_zero):
+        return bent_words(bend)
+    gain = 1 / np.maximum(np.abs(1 - (fit.offset or 0) / np.exp(logs)), 1e-9)
+    return why_no_power(fit.grid, measured, np.log(measured.means) - logs, rate.reach, gain)
 
 
 def _marked(fit: Fitted, finding: Finding) -> Finding:

@@ -5,14 +5,21 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from sympy import S, Symbol
+from sympy import Add, Expr, Max, Min, S, Symbol
 
 from icl_verify.theory.claims import Claim, is_lower_bound, one_sided
 from icl_verify.verify.measured.design import Design, heads_for_zero
 from icl_verify.verify.measured.estimates import Array, Estimate
-from icl_verify.verify.measured.measurements import Index, mean_by, number_of, places_of_each
+from icl_verify.verify.measured.grid import Grid
+from icl_verify.verify.measured.measurements import Index
 from icl_verify.verify.measured.observed import Observed, in_words, ordered
-from icl_verify.verify.measured.scaling import LEAST_COUNT, LOOK_AHEAD, Rate, grid_trial
+from icl_verify.verify.measured.scaling import (
+    LEAST_COUNT,
+    LOOK_AHEAD,
+    POWER_MARGIN,
+    Rate,
+    grid_trial,
+)
 from icl_verify.verify.results.finding import (
     Basis,
     Caveat,
@@ -24,12 +31,12 @@ from icl_verify.verify.results.finding import (
     Verdict,
 )
 from icl_verify.verify.results.rules import (
-    ERROR_BUDGET,
     FEWEST_POINTS,
     Outcome,
     Trial,
     amend,
     doubt,
+    error_budget,
     excused,
     tagged,
 )
@@ -50,9 +57,12 @@ def rate_tests(observed: Observed, design: Design, rows: Index) -> Iterator[Outc
             yield from _along(observed, design, rows, symbol, role)
     for header, values in observed.unnamed_values():
         yield from _along_unnamed(observed, design, rows, header, values)
+    yield from _all_together(observed, design, rows)
 
 
-def rate_claimed(claim: Claim, variable: str, toward_zero: bool | None, tolerance: float) -> Rate:
+def rate_claimed(
+    claim: Claim, variable: str, toward_zero: bool | None, tolerance: float, margin: float | None
+) -> Rate:
     """If it is not known where the variable is headed, the rate has to hold both ways."""
     return Rate(
         variable=variable,
@@ -60,6 +70,7 @@ def rate_claimed(claim: Claim, variable: str, toward_zero: bool | None, toleranc
         two_sided=len(one_sided(claim)) > 1 or toward_zero is None,
         at_least=is_lower_bound(claim),
         tolerance=tolerance,
+        margin=margin,
     )
 
 
@@ -113,7 +124,7 @@ def _along(
             )
         ]
     toward_zero = heads_for_zero(levels) if limit is None else limit == 0
-    rate = rate_claimed(claim, name, toward_zero, observed.tolerance)
+    rate = rate_claimed(claim, name, toward_zero, observed.tolerance, observed.margin)
 
     def trial(part: Design, rows: Index, *, in_slices: bool) -> Trial | Finding:
         at = rows[part.row_at]
@@ -155,6 +166,48 @@ def _along(
     return tests
 
 
+def _all_together(observed: Observed, design: Design, rows: Index) -> Iterator[Trial]:
+    """In 1/n + 1/d each term hides a wrong rate in the other, but not while both variables grow.
+
+    Which term is the larger changes across the rows, so only a wide miss counts.
+    """
+    statement, claim = observed.statement, observed.claim
+    moving = [x for x in observed.variables if np.ptp(design.variables[x.name])]
+    signs = {x: _direction(statement.limits.get(x), design.variables[x.name]) for x in moving}
+    if len(moving) < 2 or not all(signs.values()) or not claim.rhs.has(Add, Max, Min):
+        return
+    if set(moving) & set(statement.constants) or any(_excuse(observed, rows, x) for x in moving):
+        return
+    at = rows[design.row_at]
+    far = [observed.scaled(at, {x: (k * LOOK_AHEAD) ** signs[x] for x in moving}) for k in (1, 2)]
+    if far[0] is None:
+        return
+    before, after = (observed.values(claim.rhs, columns) for columns in far)
+    if not (np.isfinite(before + after) & (before > 0) & (after > 0)).all():
+        return
+    eventual = float(np.log2(after / before).mean())
+    logs = np.array([signs[x] * np.log(observed.columns[x][at]) for x in moving])
+    labels = design.sharing(apart_from=design.variables)[design.row_at]
+    # Rounded, so that settings with one product stand at one place.
+    grid = Grid(np.exp(logs.mean(0).round(9)), labels, list(logs[1:] - logs[0]))
+    name = " and ".join(x.name if signs[x] > 0 else f"1/{x.name}" for x in moving) + " together"
+    tolerance = observed.tolerance + POWER_MARGIN + abs(eventual) / 4
+    rate = replace(rate_claimed(claim, name, False, tolerance, None), eventual_exponent=eventual)
+    test = grid_trial(grid, design.measured, observed.values(claim.rhs)[at], rate)
+    if isinstance(test, Trial) and test.p_value <= error_budget():
+        unsure = replace(test.if_refuted, verdict=Verdict.INCONCLUSIVE, name=name)
+        yield Trial(test.p_value, replace(test.if_refuted, name=name), unsure)
+
+
+def _direction(limit: Expr | None, values: Array) -> int:
+    """1 toward infinity, -1 toward 0, and 0 for neither."""
+    if not (values > 0).all():
+        return 0
+    if limit is None:
+        return {True: -1, False: 1, None: 0}[heads_for_zero(values)]
+    return {S.Zero: -1, S.Infinity: 1}.get(S(limit), 0)
+
+
 def _held_out(found: Finding, rate: Rate, repeats: int) -> Finding:
     """How the constant from the first half of the grid fares at its far end.
 
@@ -186,7 +239,7 @@ def _one_of_many(worst: Trial, count: int) -> Trial:
     """An average can hide one bad slice. The worst can fail the claim, but need not pass it."""
     marks = worst.otherwise.marks if worst.otherwise.verdict is Verdict.PASS else (Mark.UNREFUTED,)
     otherwise = replace(worst.otherwise, role=Role.CONTEXT, marks=marks)
-    if worst.p_value <= ERROR_BUDGET:
+    if worst.p_value <= error_budget():
         detail = f"{worst.if_refuted.detail}, in one slice of {count}; use more seeds there"
         otherwise = replace(worst.otherwise, verdict=Verdict.INCONCLUSIVE, detail=detail, marks=())
     return Trial(min(1.0, worst.p_value * count), worst.if_refuted, otherwise)
@@ -216,28 +269,3 @@ def _eventual_exponent(observed: Observed, at: Index, symbol: Symbol, rate: Rate
         if not (np.isfinite(bounds[-1]) & (bounds[-1] > 0)).all():
             return None
     return float(np.log2(bounds[1] / bounds[0]).mean())
-
-
-BATCHES = 5
-
-
-def as_quantiles(design: Design, level: Array) -> tuple[Design, Index] | None:
-    """The quantile of each of a few batches at each point, and a row that each stands for.
-
-    `level` is given for each row. None if a batch is too small to reach it.
-    """
-    point = design.point
-    # Batches are made of whole units, so that they are independent.
-    order = np.argsort(point, kind="stable")
-    batch = (np.argsort(order) if design.unit is None else design.unit) % BATCHES
-    cell = number_of(point, batch)
-    levels = mean_by(cell, level)
-    if (np.bincount(cell) * np.minimum(levels, 1 - levels) < 1 - 1e-9).any():
-        return None
-    cells = places_of_each(cell)
-    quantiles = [
-        np.quantile(design.values[rows], quantile, method="median_unbiased")
-        for rows, quantile in zip(cells, levels, strict=True)
-    ]
-    first = np.array([rows[0] for rows in cells])
-    return replace(design.where(first), values=np.array(quantiles), unit=batch[first]), first

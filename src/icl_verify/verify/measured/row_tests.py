@@ -17,6 +17,7 @@ from icl_verify.verify.measured.design import Design
 from icl_verify.verify.measured.estimates import Array
 from icl_verify.verify.measured.measurements import Index
 from icl_verify.verify.measured.observed import Observed, ordered
+from icl_verify.verify.measured.quantiles import BATCHES, as_quantiles
 from icl_verify.verify.reading import rearranged
 from icl_verify.verify.results.finding import Finding, Method, Role, Tail, Verdict
 from icl_verify.verify.results.rules import (
@@ -217,11 +218,11 @@ def _quantile_rates(
     # Two tails share the chance of failure. Either refutes the claim alone if it takes all of it.
     for side, share in itertools.product(sides, range(1, len(sides) + 1)):
         level = allowed / share if is_lower_bound(side) else 1 - allowed / share
-        if (batched := rates.as_quantiles(design, level)) is None:
-            least = rates.BATCHES / max(float(np.minimum(level, 1 - level).min()), 1e-9)
+        if (batched := as_quantiles(design, level)) is None:
+            least = BATCHES / max(float(np.minimum(level, 1 - level).min()), 1e-9)
             yield doubt(f"that quantile needs {least:,.0f} rows at each setting; add more")
             return
-        yield Method("", f"The rate is that of the stated quantile, in {rates.BATCHES} batches.")
+        yield Method("", f"The rate is that of the stated quantile, in {BATCHES} batches.")
         one_side = replace(observed, statement=replace(observed.statement, claim=side))
         for test in rates.rate_tests(one_side, batched[0], rows[batched[1]]):
             if share > 1 and isinstance(test, Finding | Trial):

@@ -15,14 +15,18 @@ from icl_verify.settings import TOLERANCE
 from icl_verify.verify.measured.estimates import Array, Estimate, why_unusable
 from icl_verify.verify.measured.grid import Grid, Slopes
 from icl_verify.verify.measured.measurements import Measurements
+from icl_verify.verify.measured.shape import SECOND_HALF, Bend, bends, settling_order, why_no_power
 from icl_verify.verify.results.finding import Basis, Exponent, Finding, Mark, Point, Verdict
-from icl_verify.verify.results.rules import FEWEST_POINTS, FEWEST_REPEATS, Trial
+from icl_verify.verify.results.rules import FEWEST_POINTS, FEWEST_REPEATS, Trial, error_budget
 
 POWER_MARGIN = 0.2
 # How far past the grid a bound's eventual slope is read.
 LOOK_AHEAD = 10**6
 # A count has to get this far before its rate says much about a limit.
 LEAST_COUNT = 30
+_NO_EXPONENT = 1e-6
+_LEVELLING = "but the difference is levelling off; extend the grid"
+_NOISY = "which is too noisy to tell; use more seeds or a wider range"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +36,7 @@ class Rate:
     at_least           the bound is a lower one
     eventual_exponent  the bound's slope far beyond the grid, if that is known: a rate which the
                        bound will come to allow refutes nothing
+    margin             a pass rules out a rate that is worse by this much
     """
 
     variable: str = "x"
@@ -40,6 +45,22 @@ class Rate:
     at_least: bool = False
     eventual_exponent: float | None = None
     tolerance: float = TOLERANCE
+    margin: float | None = None
+
+    @property
+    def reach(self) -> float:
+        return self.tolerance + POWER_MARGIN if self.margin is None else self.margin
+
+    @property
+    def sides(self) -> tuple[int, ...]:
+        """1 if the measurement must not outgrow the bound, and -1 if it must keep up."""
+        return (1, -1) if self.two_sided else (-1 if self.at_least else 1,)
+
+    def at_the_scale_of(self, claimed: float) -> "Rate":
+        """Where no change at all would break the claim, a pass has to rule that out."""
+        growth = -claimed if self.toward_zero else claimed
+        is_at_stake = any(side * growth < -_NO_EXPONENT for side in self.sides)
+        return replace(self, margin=min(self.reach, abs(claimed))) if is_at_stake else self
 
     def finding(self, verdict: Verdict | None, detail: str) -> Finding:
         """With no slope in it yet."""
@@ -53,7 +74,7 @@ class Rate:
                 toward="zero" if self.toward_zero else "infinity",
                 two_sided=self.two_sided,
                 tolerance=self.tolerance,
-                margin=self.tolerance + POWER_MARGIN,
+                margin=self.reach,
             ),
         )
 
@@ -80,32 +101,93 @@ def grid_trial(grid: Grid, measured: Measurements, bound: Array, rate: Rate) -> 
     assert grid.weights is not None
     log_bound, sign = np.log(bound), -1 if rate.toward_zero else 1
     claimed = float(log_bound @ grid.weights)
+    if not _is_heading_for_a_constant(grid, log_bound, claimed, rate):
+        rate = rate.at_the_scale_of(claimed)
     growth = grid.slopes(measured, log_bound, toward_zero=rate.toward_zero)
+    bent = list(bends(grid, measured, log_bound, rate.reach, toward_zero=rate.toward_zero))
     sides = []
-    for side in (1, -1) if rate.two_sided else (-1 if rate.at_least else 1,):
-        slack, trend = 0.0, growth
+    for side in rate.sides:
+        slack, trend, turns = 0.0, growth, bent
         if rate.eventual_exponent is not None:
             # The bound's own bend is known exactly, so only the measurement's is extrapolated.
             slack = max(0.0, side * sign * (rate.eventual_exponent - claimed))
             line = (claimed + side * sign * slack) * grid.log_x
             trend = grid.slopes(measured, line, toward_zero=rate.toward_zero)
+            turns = list(bends(grid, measured, line, rate.reach, toward_zero=rate.toward_zero))
         levelling = _levels_off(trend.times(side), rate.tolerance)
-        sides.append(_one_side(growth.times(side), rate.tolerance, slack, levelling))
+        sides.append(_one_side(growth.times(side), rate, slack, levelling))
+        is_eased = any(_eases(bend, side * sign, rate.tolerance) for bend in turns)
+        # Noise can mimic a break, so a break spares a claim its fail but earns it no pass.
+        if is_eased and sides[-1].p_value <= error_budget():
+            sides[-1] = _Side(1.0, _LEVELLING, ())
+        for bend in bent:
+            worse = min(side * sign * bend.departure, side * sign * bend.slope - slack)
+            if rate.two_sided or (bend.is_late and worse > 0.4 * rate.reach):
+                sides[-1] = sides[-1]._replace(doubt=bent_words(bend))
+                break
+    if rate.two_sided and not bent:
+        misfit = grid.residuals(np.log(measured.means) - log_bound).values
+        if stray := why_no_power(grid, measured, misfit, rate.reach):
+            sides[0] = sides[0]._replace(doubt=stray)
     excess = growth.overall.times(sign)
     fitted = replace(excess, value=claimed + excess.value)
     found = _compared(rate, fitted, claimed, grid.shown(measured, bound))
     if measured.units < FEWEST_REPEATS:
         return _doubted(found, f"but there are fewer than {FEWEST_REPEATS} seeds; use more")
-    return _trial(found, sides)
+    trial = _trial(found, sides)
+    return _without_noise(trial, found, rate) if measured.alone.all() else trial
 
 
-def exponent_trial(fitted: Estimate, claimed: float, points: list[Point], rate: Rate) -> Trial:
+def _is_heading_for_a_constant(grid: Grid, log_bound: Array, claimed: float, rate: Rate) -> bool:
+    """As 1 + 1/n is. It has a slope on the grid, and yet a flat measurement obeys it."""
+    far = rate.eventual_exponent
+    if far is None:
+        late = grid.weights_at_end(1 / 2, is_low=rate.toward_zero)
+        return late is not None and abs(float(late @ log_bound)) < 0.4 * abs(claimed)
+    return far * claimed <= 0 or abs(far) < 0.1 * abs(claimed)
+
+
+def bent_words(bend: Bend) -> str:
+    return (
+        f"but it is no single power: on the {bend.stretch} the exponent differs by "
+        f"{bend.departure:+.2g}; narrow the range, or allow for a floor"
+    )
+
+
+def _without_noise(trial: Trial, found: Finding, rate: Rate) -> Trial | Finding:
+    """A table with no noise is judged by its last orders, since its scatter is only its bend."""
+    fit = found.evidence
+    assert isinstance(fit, Exponent)
+    if (order := settling_order(fit.points)) is None:
+        return trial
+    before, end = fit.points[-2:]
+    claimed = math.log(end.bound / before.bound) / math.log(end.x / before.x)
+    found = replace(
+        found,
+        detail=f"there is no noise, and the exponent in {rate.variable} between neighbouring rows "
+        f"settles at {claimed + order.last:+z.2f}, where {claimed:+z.2f} is claimed",
+    )
+    sign, near = -1 if rate.toward_zero else 1, min(max(rate.tolerance, 0.01), rate.reach / 2)
+    excesses = [(side * sign * order.last, side * sign * order.limit) for side in rate.sides]
+    if all(limit <= near for _, limit in excesses):
+        if all(last < rate.reach / 2 for last, _ in excesses):
+            return replace(found, marks=(Mark.TIGHT if abs(order.limit) <= near else Mark.LOOSE,))
+        return _doubted(found, "and is still on its way there; extend the grid")
+    far = 0 if rate.eventual_exponent is None else abs(rate.eventual_exponent - claimed)
+    least = rate.tolerance + POWER_MARGIN + far
+    if order.steps > 4 and any(limit > least and last > least for last, limit in excesses):
+        return replace(found, verdict=Verdict.FAIL)
+    return trial
+
+
+def exponent_trial(
+    fitted: Estimate, claimed: float, points: list[Point], rate: Rate, doubt: str | None
+) -> Trial:
     """For an exponent that was estimated some other way. It is tested from both sides."""
     excess, unknown = replace(fitted, value=fitted.value - claimed), Estimate(0, math.inf, 1)
-    sides = [
-        _one_side(Slopes(excess.times(side), unknown, unknown), rate.tolerance, 0, False)
-        for side in (1, -1)
-    ]
+    sides = [_one_side(Slopes(excess.times(x), unknown, unknown), rate, 0, False) for x in (1, -1)]
+    if doubt:
+        sides[0] = sides[0]._replace(doubt=doubt)
     points = [replace(point, bound=point.x**claimed) for point in points]
     return _trial(_compared(rate, fitted, claimed, points), sides)
 
@@ -136,11 +218,13 @@ def _compared(rate: Rate, fitted: Estimate, claimed: float, points: list[Point])
 
 
 def _doubted(found: Finding, doubt: str) -> Finding:
-    return replace(found, verdict=Verdict.INCONCLUSIVE, detail=f"{found.detail}, {doubt}")
+    detail = f"{found.detail}, {doubt}"
+    return replace(found, verdict=Verdict.INCONCLUSIVE, detail=detail, is_noisy=doubt == _NOISY)
 
 
 def _trial(found: Finding, sides: list["_Side"]) -> Trial:
-    doubt = next((side.doubt for side in sides if side.doubt), None)
+    doubts = sorted(filter(None, (side.doubt for side in sides)), key=lambda x: x == _NOISY)
+    doubt = next(iter(doubts), None)
     marks = sides[0].marks if len(sides) == 1 else ()
     return Trial(
         p_value=min(side.p_value for side in sides),
@@ -155,18 +239,20 @@ class _Side(NamedTuple):
     marks: tuple[Mark, ...]
 
 
-def _one_side(growth: Slopes, tolerance: float, slack: float, levelling: bool) -> _Side:
+def _one_side(growth: Slopes, rate: Rate, slack: float, levelling: bool) -> _Side:
     """`growth` is that of measured/bound, signed so that positive is worse than claimed."""
-    excess = growth.overall
+    excess, tolerance = growth.overall, rate.tolerance
     spared = excess.value > tolerance and (levelling or excess.value <= tolerance + slack)
     if growth.bend.surely_above(0) and growth.late.surely_above(tolerance + slack):
         doubt = "but it worsens at the end of the grid; extend the grid"
-    elif excess.surely_below(tolerance + POWER_MARGIN):
+    elif excess.surely_below(rate.reach):
         doubt = None
     elif spared:
-        doubt = "but the difference is levelling off; extend the grid"
+        doubt = _LEVELLING
+    elif excess.surely_above(rate.reach) and excess.value <= tolerance + rate.reach:
+        doubt = f"which is beyond the margin of {rate.reach:.2g}; lower the tolerance to fail it"
     else:
-        doubt = "which is too noisy to tell; use more seeds or a wider range"
+        doubt = _NOISY
     p_value = 1.0 if levelling else excess.p_above(tolerance + slack)
     return _Side(p_value, doubt, _marks(excess, tolerance, spared))
 
@@ -174,6 +260,12 @@ def _one_side(growth: Slopes, tolerance: float, slack: float, levelling: bool) -
 def _levels_off(growth: Slopes, tolerance: float) -> bool:
     """Is the growth slowing, at a pace that ends it within one more length of the grid?"""
     return growth.bend.surely_below(0) and growth.late.value + 2 * growth.bend.value <= tolerance
+
+
+def _eases(bend: Bend, sign: int, allowed: float) -> bool:
+    """As in a law that breaks, and obeys the claim after the break."""
+    is_slowing = bend.stretch == SECOND_HALF and sign * bend.departure < 0
+    return is_slowing and sign * bend.slope <= allowed
 
 
 def _marks(excess: Estimate, tolerance: float, spared: bool) -> tuple[Mark, ...]:

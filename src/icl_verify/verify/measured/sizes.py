@@ -14,7 +14,7 @@ from icl_verify.verify.measured.measurements import Index, Mask, number_of, one_
 from icl_verify.verify.measured.observed import Observed, in_words
 from icl_verify.verify.measured.tails import count_trial
 from icl_verify.verify.results.finding import Basis, Effect, Finding, Method, Verdict, Witness
-from icl_verify.verify.results.rules import ERROR_BUDGET, FEWEST_REPEATS, Outcome, Trial
+from icl_verify.verify.results.rules import FEWEST_REPEATS, Outcome, Trial, error_budget
 
 _ROUNDING, _CANCELLING = 1e-9, 1e-14
 _MOST_LISTED = 8
@@ -94,12 +94,12 @@ def mean_tests(observed: Observed, rows: Index) -> Iterator[Outcome]:
         detail=f"{count}, and the mean excess is {mean.value:+.3g}" + f" at {where}" * bool(where),
         evidence=Effect(estimate=mean.value, interval=mean.interval, scale="difference"),
     )
-    if p_above[worst] >= 1 - ERROR_BUDGET:
+    if p_above[worst] >= 1 - error_budget():
         proviso = f"it is about the mean ({count}, such as row {observed.row_numbers[rows[first]]})"
         otherwise = replace(found, proviso=None if is_equal else proviso)
     else:
         detail = f"{found.detail}, within its noise; use more seeds, or state a probability"
-        otherwise = replace(found, verdict=Verdict.INCONCLUSIVE, detail=detail)
+        otherwise = replace(found, verdict=Verdict.INCONCLUSIVE, detail=detail, is_noisy=True)
     chance = min(1.0, float(p_above[worst]) * len(p_above))
     yield Trial(chance, replace(found, verdict=Verdict.FAIL), otherwise)
 

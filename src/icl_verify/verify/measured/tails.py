@@ -5,7 +5,7 @@ from dataclasses import replace
 from scipy.special import bdtrc, betaincinv
 
 from icl_verify.verify.results.finding import Basis, Finding, Mark, Tail, Verdict
-from icl_verify.verify.results.rules import ERROR_BUDGET, Trial
+from icl_verify.verify.results.rules import Trial, error_budget
 
 
 def clopper_pearson(failures: int, draws: int, each_side: float) -> tuple[float, float]:
@@ -31,7 +31,7 @@ def count_trial(name: str, failures: int, draws: int, allowed: float) -> Trial:
             interval=clopper_pearson(failures, draws, 0.025),
         ),
     )
-    _, at_most = clopper_pearson(failures, draws, ERROR_BUDGET)
+    _, at_most = clopper_pearson(failures, draws, error_budget())
     if allowed >= 1:
         unrefuted = replace(found, marks=(Mark.VACUOUS,))
     elif at_most > allowed:

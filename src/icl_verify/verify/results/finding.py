@@ -122,6 +122,7 @@ class Finding:
     detail      what was found, as a clause; if inconclusive, also what would settle it
     hypothesis  set where the finding asks whether the real model meets that hypothesis
     proviso     set where a pass needs a reading that the claim leaves open: that reading
+    is_noisy    set where it is inconclusive only for want of repeats
     gap         set where the finding tests a step of the proof: what it means if that fails
     """
 
@@ -136,6 +137,7 @@ class Finding:
     hypothesis: str | None = None
     proviso: str | None = None
     gap: str | None = None
+    is_noisy: bool = False
     evidence: Exponent | Effect | Witness | Family | Derivation | Tail | ProofStep | None = None
 
 

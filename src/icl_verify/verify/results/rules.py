@@ -1,6 +1,8 @@
 """How tests become findings, and findings a verdict. These rules are written nowhere else."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,6 +12,22 @@ from icl_verify.verify.results.finding import Basis, Caveat, Finding, Mark, Meth
 ERROR_BUDGET = 0.005
 FEWEST_POINTS = 3
 FEWEST_REPEATS = 3
+
+_budget = ContextVar("error budget", default=ERROR_BUDGET)
+
+
+def error_budget() -> float:
+    return _budget.get()
+
+
+@contextmanager
+def spending(share: float) -> Iterator[None]:
+    """Tests that are run inside it have only that share of the budget."""
+    token = _budget.set(share * ERROR_BUDGET)
+    try:
+        yield
+    finally:
+        _budget.reset(token)
 
 
 @dataclass(frozen=True)
@@ -35,7 +53,7 @@ def settle(tests: Sequence[Finding | Trial]) -> tuple[Finding, ...]:
     p_values = sorted(test.p_value for test in tests if isinstance(test, Trial))
     largest_refuted = -1.0
     for rank, p_value in enumerate(p_values):
-        if p_value > ERROR_BUDGET / (len(p_values) - rank):
+        if p_value > error_budget() / (len(p_values) - rank):
             break
         largest_refuted = p_value
 

@@ -1,9 +1,9 @@
 """A user's measurements as named columns, with every bad value named by its row and column."""
 
-import difflib
+import itertools
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,40 +11,25 @@ from numpy.typing import NDArray
 
 from icl_verify.errors import InputError
 from icl_verify.files import printable
-from icl_verify.theory.letters import spelled
-from icl_verify.verify.measured.design import Design
 from icl_verify.verify.measured.estimates import Array
 from icl_verify.verify.measured.measurements import Index, Mask, number_of
-from icl_verify.verify.results.rules import FEWEST_REPEATS
 from icl_verify.verify.sources import numerals
+from icl_verify.verify.sources.column_names import as_header, matching, missing_column
 
-DEFAULT_UNIT = "seed"
-NO_UNIT = "none"
 _MOST_NAMED = 5
-
-
-def matching(name: str, headers: Collection[str]) -> list[str]:
-    """The headers that `name` may mean. Letter case counts only where it tells two apart."""
-    for form in (str, spelled, lambda text: spelled(text.casefold()).replace(" ", "_")):
-        if found := [header for header in headers if form(header) == form(name)]:
-            return found
-    return []
-
-
-def missing_column(source: str, name: str, headers: Sequence[str]) -> InputError:
-    nearest = difflib.get_close_matches(name, headers, n=1)
-    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
-    shown = printable(", ".join(headers[:20]))[:300]
-    return InputError(f"{source} has no column {name!r}.{hint}\nIts columns: {shown}.")
 
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
     name: str
     rows: Index  # each row's number in the file
-    columns: Mapping[str, NDArray[Any]]  # of text, or of numbers
+    columns: dict[str, NDArray[Any]]  # of text, or of numbers
     decimal: str | None = None
     notes: list[str] = field(default_factory=list)  # how it was read
+    asked: Collection[str] | None = None  # the columns that were named, if not all
+    derived: Mapping[str, Sequence[str]] = field(default_factory=dict)  # each from these columns
+    _marks: dict[str, set[str]] = field(default_factory=dict)
+    _numbers: dict[str, Array] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
@@ -55,7 +40,7 @@ class Sheet:
     @classmethod
     def of_columns(cls, columns: Mapping[str, Any]) -> "Sheet":
         """From a dictionary of sequences, or a data frame."""
-        arrays = {str(name): np.asarray(columns[name]) for name in columns}
+        arrays = {as_header(str(name)): np.asarray(columns[name]) for name in columns}
         shapes = {column.shape for column in arrays.values()}
         if len(shapes) != 1 or len(shape := shapes.pop()) != 1:
             raise InputError("The columns must be flat sequences of one length.")
@@ -76,31 +61,50 @@ class Sheet:
             raise missing_column(self.name, name, list(self.columns))
         return found[0]
 
-    def unit(self, name: str | None) -> str | None:
-        """The column of independent repeats. None if each row is one."""
-        if name is None:
-            return self.header(DEFAULT_UNIT) if matching(DEFAULT_UNIT, self.columns) else None
-        return None if name.lower() == NO_UNIT else self.header(name)
+    def where(self, rows: Index) -> "Sheet":
+        """Its decimal marks are still those that all the rows show."""
+        if len(rows) == len(self.rows):
+            return self
+        marks = {header: self._evident_marks(header) for header in self.columns}
+        columns = {header: column[rows] for header, column in self.columns.items()}
+        return replace(self, rows=self.rows[rows], columns=columns, _marks=marks, _numbers={})
 
-    def labels(self, header: str) -> Index:
+    def noting(self, *notes: str) -> "Sheet":
+        return replace(self, notes=[*self.notes, *notes])
+
+    def is_text(self, header: str) -> bool:
+        return self.columns[header].dtype.kind == "T"
+
+    def text(self, header: str, row: int) -> str:
+        """Fit to print."""
+        return printable(" ".join(str(self.columns[header][row]).split()))
+
+    def labels(self, header: str, rows: Index | slice = slice(None)) -> Index:
         """A number for each row, from 0, shared by the rows that agree in this column."""
-        column, seen = self.columns[header], dict[str, int]()
+        column = self.columns[header][rows]
         if column.dtype.kind != "T":
             return number_of(column)
         # To sort text takes five times as long.
-        return np.fromiter((seen.setdefault(value, len(seen)) for value in column), np.intp)
+        number = defaultdict[str, int](itertools.count().__next__)
+        return np.fromiter(map(number.__getitem__, column), np.intp)
 
-    @cached_property
-    def _marks(self) -> dict[str, set[str]]:
-        texts = {name: column for name, column in self.columns.items() if column.dtype.kind == "T"}
-        return {name: numerals.evident_marks(column) for name, column in texts.items()}
+    def sharing(self, headers: Sequence[str]) -> Index:
+        """The same for several columns at once."""
+        return number_of(np.zeros(len(self.rows), np.intp), *map(self.labels, headers))
+
+    def _evident_marks(self, header: str) -> set[str]:
+        if header not in self._marks:
+            column = self.columns[header]
+            self._marks[header] = numerals.evident_marks(column) if self.is_text(header) else set()
+        return self._marks[header]
 
     def _mark(self, header: str) -> str:
         """A column's own values decide its decimal mark, and failing that the other columns'."""
-        own = self._marks[header]
+        own = self._evident_marks(header)
         if self.decimal or len(own) == 2:
             return self.decimal or "."
-        if len(marks := own or set().union(*self._marks.values())) == 1:
+        others = map(self._evident_marks, self.columns if self.asked is None else self.asked)
+        if len(marks := own or set().union(*others)) == 1:
             return min(marks)
         if text := numerals.ambiguous_value(self.columns[header]):
             row = self.rows[np.argmax(self.columns[header] == text)]
@@ -114,15 +118,40 @@ class Sheet:
     def numbers(self, header: str) -> Array:
         """NaN where a value is no number."""
         column = self.columns[header]
-        if column.dtype.kind != "T":
+        if not self.is_text(header):
+            return column.astype(float, copy=False)
+        if header not in self._numbers:
+            if numerals.may_be_bytes(column):
+                raise InputError(
+                    f"In {self.name}, column {header!r}, B may mean bytes or billions. "
+                    "Write those values as plain numbers."
+                )
+            mark = self._mark(header)
+            self._note("Commas are read as decimal marks." * (mark == ","))
+            sizes = "K is read as a thousand, M as a million and B as a billion."
+            self._note(sizes * bool(numerals.size_endings(column) - {"m"}))
+            self._numbers[header] = numerals.values_of(column, mark)
+        return self._numbers[header]
+
+    def drop_text(self, headers: Collection[str]) -> None:
+        """Keeps only the numbers of these columns, since their text takes twice the room."""
+        self.columns.update({header: self.numbers(header) for header in headers})
+
+    def _note(self, note: str) -> None:
+        self.notes.extend([note] * (note not in ("", *self.notes)))
+
+    def rough_numbers(self, header: str, rows: Index | slice = slice(None)) -> Array:
+        """Of a column that nobody named, and that therefore must not stop the command."""
+        column = self.columns[header][rows]
+        if not self.is_text(header):
             return column.astype(float)
-        if (mark := self._mark(header)) == "," and _COMMAS not in self.notes:
-            self.notes.append(_COMMAS)
-        return numerals.values_of(column, mark)
+        return numerals.values_of(column, self.decimal or max(self._evident_marks(header) or "."))
 
     def blank(self, header: str) -> Mask:
+        if header in self.derived:
+            return np.asarray(np.any([self.blank(x) for x in self.derived[header]], 0))
         column = self.columns[header]
-        return np.asarray(column == "" if column.dtype.kind == "T" else np.isnan(column))
+        return np.asarray(column == "" if self.is_text(header) else np.isnan(column))
 
     def name_values(self, bad: Mapping[str, Mask]) -> str:
         """The first few of the marked values, each with its row and column."""
@@ -139,27 +168,12 @@ class Sheet:
         return "; ".join(named) + (f"; and {rest:,} more" if rest else "")
 
     def _fault(self, header: str, index: int) -> str:
-        text = str(self.columns[header][index])
-        if not text:
+        for source in self.derived.get(header, ()):
+            if not np.isfinite(self.numbers(source)[index]):
+                return f"needs {source!r}, which {self._fault(source, index)}"
+        if not (text := self.text(header, index)):
             return "is missing"
-        value = numerals.value_of(text, self._mark(header) if header in self._marks else ".")
+        value = numerals.value_of(text, self._mark(header) if self.is_text(header) else ".")
         if not np.isfinite(value):
             return f"is not a finite number ({text[:30]!r})"
         return f"is {'zero' if value == 0 else 'negative' if value < 0 else 'wrong'} ({text[:30]})"
-
-
-_COMMAS = "Commas are read as decimal marks."
-
-
-def describe_repeats(design: Design, unit: str | None) -> str:
-    """Where the uncertainty comes from."""
-    if unit is not None:
-        count = design.measured.units
-        text = f"The column {unit} has {count:,} independent repeat{'s' * (count > 1)}."
-        remedy = f' If its rows are independent too, set the unit to "{NO_UNIT}".'
-        return text + remedy * (
-            count < FEWEST_REPEATS or len(design.measured.unit) < len(design.values)
-        )
-    if design.is_scattered:
-        return "No setting is repeated, so the noise is the scatter about the fit, row by row."
-    return "There is no column of seeds, so the rows are taken as independent."

@@ -1,6 +1,6 @@
 """Matches a statement's names with a sheet's columns."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,17 +8,21 @@ import numpy as np
 from sympy import Basic, Expr, Symbol
 
 from icl_verify.errors import InputError
-from icl_verify.theory.claims import ORDERS, Claim, mirrored
-from icl_verify.theory.statement import Statement
+from icl_verify.theory.claims import ORDERS
+from icl_verify.theory.statement import Statement, capitalised
 from icl_verify.theory.typeset.formulas import as_text
 from icl_verify.verify.measured.estimates import Array
 from icl_verify.verify.measured.measurements import Index, number_of
 from icl_verify.verify.measured.observed import Columns, Observed, ordered
+from icl_verify.verify.measured.repeats import Repeats, with_copies_joined
 from icl_verify.verify.measured.scaling import LEAST_COUNT
 from icl_verify.verify.numeric.floats import approximate
 from icl_verify.verify.reading import alone
-from icl_verify.verify.results.finding import Caveat, Finding, Method
-from icl_verify.verify.sources.sheet import Sheet, describe_repeats, matching
+from icl_verify.verify.results.finding import Caveat, Finding, Method, Verdict
+from icl_verify.verify.sources.column_names import matching
+from icl_verify.verify.sources.sheet import Sheet
+from icl_verify.verify.sources.sides import Sides
+from icl_verify.verify.sources.units import describe_repeats, pooled_groups, repeats_in
 
 # A column that the claim does not name is a setting if it has no more values than this.
 _MOST_LEVELS = 50
@@ -28,9 +32,11 @@ _MOST_LEVELS = 50
 class SheetRows(Observed):
     sheet: Sheet
     unit_name: str | None
+    unclear: str = ""  # which side was measured
+    warnings: Sequence[str] = ()
 
     def setting(self, row: int, *, apart_from: str = "") -> dict[str, str]:
-        labels = {name: str(self.sheet.columns[name][row])[:30] for name in self.unnamed}
+        labels = {name: self.sheet.text(name, row)[:30] for name in self.unnamed}
         shown = super().setting(row) | labels
         return {name: text for name, text in shown.items() if name != apart_from}
 
@@ -40,25 +46,39 @@ class SheetRows(Observed):
             self.statement, self.sheet, columns | {symbol: np.full(len(rows), value)}
         )
 
+    def scaled(self, rows: Index, factors: Mapping[Symbol, float]) -> Columns:
+        columns = {x: column[rows] * factors.get(x, 1) for x, column in self.columns.items()}
+        return _with_definitions(self.statement, self.sheet, columns)
+
     def unnamed_values(self) -> Iterator[tuple[str, Array]]:
-        return ((header, self.sheet.numbers(header)) for header in self.unnamed)
+        return ((header, self.sheet.rough_numbers(header)) for header in self.unnamed)
 
     def described(self, finding: Finding) -> Finding:
-        return replace(finding, name=finding.name or "the data")
+        finding = replace(finding, name=finding.name or "the data")
+        # What holds on every row does so whichever side was measured.
+        is_plain = self.statement.probability is None and not isinstance(self.claim, ORDERS)
+        is_sure = is_plain and finding.verdict is Verdict.PASS and not finding.proviso
+        if self.unclear and not is_sure:
+            return replace(finding, verdict=Verdict.INCONCLUSIVE, detail=self.unclear, marks=())
+        return finding
 
     def notes(self, rows: Index) -> Iterator[Caveat | Method]:
         sheet, claim, label = self.sheet, self.claim, self.statement.label
         lhs = self.values(claim.lhs)
         names = ", ".join([*(symbol.name for symbol in self.variables), *self.unnamed])
+        measured = as_text(claim.lhs, decimals=self.statement.decimals)
         text = [
-            f"In {sheet.name}, {len(rows):,} rows give {as_text(claim.lhs)}"
+            f"In {sheet.name}, {len(rows):,} rows give {measured}"
             + (f" at settings of {names}." if names else "."),
-            describe_repeats(self.design(lhs).where(rows), self.unit_name),
+            describe_repeats(
+                self.design(lhs).where(rows), self.unit_name, is_amended=bool(self.warnings)
+            ),
             *sheet.notes,
         ]
         if outside := len(sheet.rows) - len(rows):
             text.append(f"{outside:,} more rows are outside the hypotheses, and count for nothing.")
         yield Method("", " ".join(text))
+        yield from (Caveat(label, f"{capitalised(warning)}.") for warning in self.warnings)
         if not isinstance(claim, ORDERS):
             if self.statement.probability is not None and self.unit_name:
                 yield Method("", f"One row of each {self.unit_name} is counted at each setting.")
@@ -128,19 +148,16 @@ def _with_definitions(
 
 def observe(
     statement: Statement,
-    claim: Claim,
+    sides: Sides,
     sheet: Sheet,
     columns: Mapping[Symbol, Array],
     unit: str | None,
-    tolerance: float,
+    **fields: Any,
 ) -> SheetRows:
-    settings = {symbol for symbol, values in columns.items() if _looks_set(values)}
-    if _is_backwards(claim, settings):
-        claim = mirrored(claim)
-    left, chance = claim.lhs.free_symbols, _symbols(statement.probability)
-    variables = claim.rhs.free_symbols | chance | set(statement.limits)
-    if left - settings - variables:
-        variables |= left & settings
+    claim = sides.claim
+    variables = claim.rhs.free_symbols | _symbols(statement.probability) | set(statement.limits)
+    if claim.lhs.free_symbols - sides.settings - variables:
+        variables |= sides.settings
     defined = fixed_by_hypotheses(statement)
     for symbol in [symbol for symbol in variables if not matching(symbol.name, sheet.columns)]:
         variables = variables - {symbol} | _symbols(defined.get(symbol))
@@ -155,7 +172,8 @@ def observe(
         variables=ordered(variables),
         unit=sheet.labels(unit) if unit else None,
         unit_name=unit,
-        tolerance=tolerance,
+        unclear=sides.unclear,
+        **fields,
     )
     return replace(observed, unnamed=dict(_unnamed_settings(observed)))
 
@@ -164,21 +182,34 @@ def _symbols(expression: Basic | None) -> set[Symbol]:
     return set() if expression is None else set(expression.free_symbols)
 
 
-def _looks_set(values: Array) -> bool:
-    return bool(2 * len(np.unique(values)) <= len(values) or (values == np.round(values)).all())
-
-
-def _is_backwards(claim: Claim, settings: set[Symbol]) -> bool:
-    """As in sqrt(d/n) >~ error."""
-    is_all_set = not claim.lhs.is_Symbol and claim.lhs.free_symbols <= settings
-    return is_all_set and (claim.lhs.is_number or bool(claim.rhs.free_symbols - settings))
+def with_true_repeats(observed: SheetRows, asked: str | None) -> SheetRows:
+    """`asked` is the unit that the user named."""
+    rows, values = np.flatnonzero(observed.inside()), observed.values(observed.claim.lhs)
+    if not (len(rows) and observed.variables and np.isfinite(values[rows]).all()):
+        return observed
+    design = observed.design(values).where(rows)
+    if isinstance(observed.claim, ORDERS) and observed.statement.probability is None:
+        found = repeats_in(observed.sheet, rows, design, asked)
+    elif joined := with_copies_joined(design):
+        found = Repeats(joined[0], rows, [joined[1]])
+    else:
+        return observed
+    own = found.design.unit if len(found.kept) == len(rows) else design.settings
+    unit = np.zeros(len(values), np.intp)
+    unit[rows] = 0 if own is None else own
+    return replace(
+        observed,
+        unit=None if own is None else unit,
+        run_along=found.design.run_along,
+        warnings=found.warnings,
+    )
 
 
 def _unnamed_settings(observed: SheetRows) -> Iterator[tuple[str, Index]]:
     """Columns with few values, which tell apart rows that would otherwise be one measurement.
 
     With no column of seeds, such a column may be what counts the repeats. It is then left alone
-    unless repeats remain.
+    unless repeats remain, or its groups have different exponents.
     """
     sheet = observed.sheet
     named = (*observed.variables, *observed.claim.lhs.free_symbols)
@@ -201,6 +232,14 @@ def _unnamed_settings(observed: SheetRows) -> Iterator[tuple[str, Index]]:
         finer = number_of(entries, labels)
         has_few = labels.max() < min(_MOST_LEVELS, rows / 3)
         keeps_repeats = observed.unit_name or 2 * (finer.max() + 1) <= rows
-        if has_few and keeps_repeats and finer.max() > entries.max():
+        if has_few and finer.max() > entries.max() and (keeps_repeats or _differ(observed, header)):
             entries = finer
             yield header, labels
+
+
+def _differ(observed: SheetRows, header: str) -> bool:
+    sheet, design = observed.sheet, observed.design(observed.values(observed.claim.lhs))
+    is_usable = np.all([x > 0 for x in (design.values, *design.variables.values())], 0)
+    rows, others = np.flatnonzero(is_usable & observed.inside()), sheet.columns.keys() - {header}
+    least = 2 * observed.tolerance
+    return bool(len(rows) and pooled_groups(sheet, rows, design.where(rows), others, least))
