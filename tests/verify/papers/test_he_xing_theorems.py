@@ -119,6 +119,7 @@ def test_a_true_variant_of_the_assumption_is_not_refuted(referee):
     assert referee.judge(true).verdict == "inconclusive"
 
 
+@pytest.mark.slow
 def test_a_narrow_model_has_no_such_counterexample_and_the_pass_stays_conditional():
     referee = Referee(settings=SMALL | {"class_width": 6})
     assert referee.judge("assumption 4.3").verdict == "inconclusive"
@@ -127,6 +128,7 @@ def test_a_narrow_model_has_no_such_counterexample_and_the_pass_stays_conditiona
     assert "is not shown to meet" in report.headline
 
 
+@pytest.mark.slow
 def test_points_outside_the_hypotheses_are_listed_and_count_for_nothing():
     report = Referee(settings=SMALL | {"t": (6, 8, 64, 256), "eps": 0.7}).judge("theorem 4.3")
     finding = named(report, "t")
