@@ -61,6 +61,13 @@ def test_what_has_two_readings_is_refused(refusal, content, cause):
     assert cause in refusal(content, *PLAIN)
 
 
+@pytest.mark.parametrize("choice", [("--by", "model"), ("--where", "model == 'cafe\u0301'")])
+def test_an_accent_saved_apart_from_its_letter_is_the_same_label(fit_json, choice):
+    content = lines("n,error,model", "{n},{e},café").replace("é", "e\u0301", 1)
+    (fit,) = fit_json(content, *PLAIN, *choice)["fits"]
+    assert (fit["rows"], fit["exponent"]) == (5, pytest.approx(-0.5))
+
+
 def test_a_second_y_is_not_ignored(refusal):
     assert "--y" in refusal(lines("n,a,error", "{n},1,{e}"), "--y", "a", *PLAIN)
 

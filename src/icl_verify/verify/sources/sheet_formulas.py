@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -143,7 +144,8 @@ def with_texts(sheet: Sheet, filters: Sequence[TextFilter]) -> Sheet:
     for condition in filters:
         header = sheet.header(condition.column)
         cells = sheet.columns[header].astype(np.dtypes.StringDType())
-        if not (is_it := cells == condition.text).any():
+        spellings = condition.text, unicodedata.normalize("NFC", condition.text)
+        if not (is_it := (cells == spellings[0]) | (cells == spellings[1])).any():
             seen = ", ".join(dict.fromkeys(sheet.text(header, x) for x in range(len(cells[:500]))))
             raise InputError(
                 f"In {sheet.name}, {header} is never {condition.text!r}.\nIts values: {seen[:200]}."

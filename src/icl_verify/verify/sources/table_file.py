@@ -3,6 +3,7 @@
 import itertools
 import re
 import sys
+import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -30,7 +31,7 @@ def read_sheet(
     """Columns that are not asked for are kept too, since they may tell runs or groups apart."""
     name = "the input" if path == STDIN else printable(path.name)
     text = decoded(sys.stdin.buffer.read(), name) if path == STDIN else read_text(path)
-    text, notes = _COLOUR.sub("", text), list[str]()
+    text, notes = unicodedata.normalize("NFC", _COLOUR.sub("", text)), list[str]()
     reader = json_rows if json_rows.is_json(text) else delimited
     names, body = reader.table_in(text, name, [*required, *optional], notes)
     for column in required:
