@@ -28,8 +28,8 @@ def attacked(model: Runnable, eps: float, steps: int, *, has_labels: bool) -> Te
     parts = [_ascended(model, batch, eps, steps, has_labels) for batch in model.batches()]
     inputs, before_last, is_flat = map(torch.cat, zip(*parts, strict=True))
     inputs = within_reach(inputs, model.inputs, eps)
-    errors = model.errors(inputs)
-    missed = (_probed(model, eps, has_labels) - errors).clamp(min=0)
+    errors, clean = model.errors(inputs), model.errors(model.inputs)
+    missed = (_probed(model, clean, eps, has_labels) - errors).clamp(min=0)
     if missed[is_flat].any():
         raise InputError(
             "The gradient in the inputs is zero, though they change the output, so the attack "
@@ -37,10 +37,7 @@ def attacked(model: Runnable, eps: float, steps: int, *, has_labels: bool) -> Te
         )
     if is_flat.all():
         _warn("The gradient in the inputs is zero, so the attack may have found nothing")
-    elif (
-        missed.sum()
-        > (errors - model.errors(model.inputs)).sum().clamp(min=0) / 2 + 1e-4 * errors.sum()
-    ):
+    elif missed.sum() > (errors - clean).sum().clamp(min=0) / 2 + 1e-4 * errors.sum():
         _warn("Random points do better than the attack, so the gradient is a poor guide")
     elif errors.sum() > (1 + _SETTLED) * before_last.sum():
         _warn(f"The attack was still gaining after {steps} steps; give it more")
@@ -83,9 +80,9 @@ def _ascended(
     return restored(found[0]), errors, is_flat
 
 
-def _probed(model: Runnable, eps: float, has_labels: bool) -> Tensor:
+def _probed(model: Runnable, clean: Tensor, eps: float, has_labels: bool) -> Tensor:
     """For each input, the largest error at a few random points within reach."""
-    random, inputs, largest = stream("own probes"), model.inputs, model.errors(model.inputs)
+    random, inputs, largest = stream("own probes"), model.inputs, clean
     for _ in range(_PROBES // 2):
         shift = torch.randn(inputs.shape, generator=random).to(inputs)
         if has_labels:

@@ -95,11 +95,11 @@ def _of_a_curve(
     curve: Curve, design: Design, y: str, blanks: list[Fitted], tolerance: float
 ) -> Iterator[Fitted]:
     law = curve.law
+    text = f"{y} = {_written(law, list(design.variables))}"
     for at, blank in enumerate(blanks):
         name, slope, warnings = blank.variable, curve.exponent(at), []
         if _bends(blank.grid.slopes(curve.measured, law.log_values).bend, tolerance):
             warnings.append(f"the points bend away from this law in {name}; narrow the range")
-        text = f"{y} = {_written(law, list(design.variables))}"
         fit = replace(blank, slope=slope, warnings=warnings, law=text, curve=curve)
         if not isinstance(law, OffsetLaw):
             yield replace(fit, points=blank.grid.shown(design.measured))

@@ -23,7 +23,7 @@ def splitter(header: str, body: Iterable[str]) -> Splitter:
     shapes = {line.translate(digits).rstrip() for line in body}
     if not any(_WIDE_GAP.search(line.strip()) for line in (header, *shapes)):
         return words
-    for split in (_by_position(header, shapes), _by_wide_gaps):
+    for split in (_by_position(header, shapes), by_wide_gaps):
         if split is None:
             continue
         heads, rows = split(header), [split(line) for line in shapes]
@@ -33,7 +33,7 @@ def splitter(header: str, body: Iterable[str]) -> Splitter:
     return words
 
 
-def _by_wide_gaps(line: str) -> list[str]:
+def by_wide_gaps(line: str) -> list[str]:
     return _WIDE_GAP.split(line.strip())
 
 

@@ -43,14 +43,14 @@ def table_in(
     return names, _body(rows, name, names, notes)
 
 
-def _lines(text: str) -> Iterator[str]:
+def lines_of(text: str) -> Iterator[str]:
     return (match[0] for match in re.finditer(r"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+", text))
 
 
 def _rows(text: str, separator: str) -> Iterator[Row]:
     """Those that are not blank."""
-    reader = csv.reader(_lines(text), delimiter=separator, skipinitialspace=True)
-    cells = map(aligned.words, _lines(text)) if separator == " " else reader
+    reader = csv.reader(lines_of(text), delimiter=separator, skipinitialspace=True)
+    cells = map(aligned.words, lines_of(text)) if separator == " " else reader
     return (row for row in enumerate(cells, 1) if "".join(row[1]).strip())
 
 
@@ -69,9 +69,10 @@ def _find_header(text: str, name: str, asked: Sequence[str]) -> _Header:
             continue
         widths = Counter(len(row) for _, row in rows)
         for number, row in rows:
-            names = options = _names(map(_unadorned, row) if separator == "|" else row)
+            names = _names(map(_unadorned, row) if separator == "|" else row)
+            options = set(names)
             if separator == " ":  # a name may be several words
-                options = [" ".join(names[at : at + n]) for at in range(40) for n in (1, 2, 3)]
+                options = {" ".join(names[at : at + n]) for at in range(40) for n in (1, 2, 3)}
             found = sum(bool(matching(column, options)) for column in asked)
             fits = widths[len(row)] > len(rows) / 2 and len(row) > 1
             is_prose = separator == " " and not _heads_numbers(rows, number)
@@ -171,7 +172,7 @@ def _tabbed(text: str, name: str, header: _Header) -> Iterator[Row]:
 
 def _spaced(text: str, name: str, header: _Header) -> Iterator[Row]:
     def lines() -> Iterator[tuple[int, str]]:
-        numbered = itertools.islice(enumerate(_lines(text), 1), header.row - 1, None)
+        numbered = itertools.islice(enumerate(lines_of(text), 1), header.row - 1, None)
         return ((number, line.expandtabs().rstrip()) for number, line in numbered if line.strip())
 
     _, title = next(lines())
@@ -194,7 +195,7 @@ def _by_wide_gaps_or_words(line: str, width: int) -> list[str]:
     """A line that took no part in finding the columns: a rule, a comment, or another header."""
     if line.lstrip().startswith(_REMARKS):
         return ["#"]
-    cells = re.split(" {2,}", line.strip())
+    cells = aligned.by_wide_gaps(line)
     return cells if len(cells) == width else line.split()
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from icl_verify.errors import InputError
 from icl_verify.verify.sources.column_names import as_header, matching
-from icl_verify.verify.sources.delimited import Row
+from icl_verify.verify.sources.delimited import Row, lines_of
 
 _RECORDS_SEARCHED = 20_000  # for the names that were not asked for
 
@@ -60,9 +60,9 @@ def _records(text: str, name: str) -> Iterator[tuple[int, dict[str, str]]]:
             for number, record in enumerate(whole, 1):
                 yield number, _flat(record)
             return
-        for number, line in enumerate(re.finditer(r"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+", text), 1):
-            if line[0].strip():
-                yield number, _flat(_DECODER.decode(line[0]))
+        for number, line in enumerate(lines_of(text), 1):
+            if line.strip():
+                yield number, _flat(_DECODER.decode(line))
     except _RepeatedKeyError as error:
         place = f"{name}, row {number}" if number else f"A record of {name}"
         raise InputError(

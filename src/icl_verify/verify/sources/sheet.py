@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from icl_verify.errors import InputError
-from icl_verify.files import printable
 from icl_verify.verify.measured.estimates import Array
 from icl_verify.verify.measured.measurements import Index, Mask, number_of
 from icl_verify.verify.sources import numerals
@@ -77,12 +76,12 @@ class Sheet:
 
     def text(self, header: str, row: int) -> str:
         """Fit to print."""
-        return printable(" ".join(str(self.columns[header][row]).split()))
+        return as_header(str(self.columns[header][row]))
 
     def labels(self, header: str, rows: Index | slice = slice(None)) -> Index:
         """A number for each row, from 0, shared by the rows that agree in this column."""
         column = self.columns[header][rows]
-        if column.dtype.kind != "T":
+        if not self.is_text(header):
             return number_of(column)
         # To sort text takes five times as long.
         number = defaultdict[str, int](itertools.count().__next__)
@@ -90,7 +89,9 @@ class Sheet:
 
     def sharing(self, headers: Sequence[str]) -> Index:
         """The same for several columns at once."""
-        return number_of(np.zeros(len(self.rows), np.intp), *map(self.labels, headers))
+        if not headers:
+            return np.zeros(len(self.rows), np.intp)
+        return number_of(*map(self.labels, headers))
 
     def _evident_marks(self, header: str) -> set[str]:
         if header not in self._marks:

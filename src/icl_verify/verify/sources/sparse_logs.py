@@ -71,9 +71,13 @@ def _logs_another(sheet: Sheet, header: str, settings: Sequence[str]) -> Mask:
     return found
 
 
+def _step_columns(sheet: Sheet) -> list[str]:
+    return [x for x in sheet.columns if counts_steps(x) and not sheet.blank(x).any()]
+
+
 def _is_missed(sheet: Sheet, header: str, settings: Sequence[str], groups: Sequence[str]) -> Mask:
     """Other runs have a value at this setting and step, and this run has none."""
-    steps = [x for x in sheet.columns if counts_steps(x) and not sheet.blank(x).any()]
+    steps = _step_columns(sheet)
     setting = sheet.sharing([*settings, *groups, *steps])
     run = number_of(setting, sheet.sharing(list(filter(names_runs, sheet.columns))))
     filled = ~sheet.blank(header)
@@ -106,7 +110,7 @@ def _runs_and_clock(
 ) -> tuple[Index, Index]:
     """A setting such as tokens moves with the step. Any other tells runs apart."""
     names = [*groups, *filter(names_runs, sheet.columns)]
-    steps = [x for x in sheet.columns if counts_steps(x) and not sheet.blank(x).any()]
+    steps = _step_columns(sheet)
     if steps:
         moment = number_of(sheet.sharing([*names, *steps])[filled])
         most = moment.max(initial=0)
