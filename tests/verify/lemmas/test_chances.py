@@ -21,6 +21,18 @@ def judged(holds, *where, seconds=6, **keys):
     return icl_verify.judge(icl_verify.claim(holds, where=where, **keys), time_limit=seconds)
 
 
+@pytest.mark.parametrize(("power", "verdict"), [("d/2", "pass"), ("1", "fail")])
+def test_a_rate_is_followed_at_a_second_value_of_a_whole_constant(power, verdict):
+    let = ["x: vector(d) ~ normal(0, 1)", "n: integer"]
+    holds = f"E[prod(abs(x[i]) sqrt(n) for i in 1..d)] <~ n^({power})"
+    assert judged(holds, "n >= 1", "d <= 3", let=let, constants=["d"]).verdict == verdict
+
+
+def test_a_size_with_few_values_and_a_jump_has_a_verdict():
+    holds = "E[max(g)] <~ sqrt(n) + floor(k/2)"
+    assert judged(holds, "1 <= k <= 2", let=[G, "k: integer"], seconds=2).verdict == "pass"
+
+
 def witness(report):
     assert (report.verdict, report.basis) == ("fail", "counterexample"), report.headline
     return report.findings[0].evidence

@@ -128,6 +128,13 @@ def test_rates():
     assert judged("sum(1/(t log(t + 1)) for t in 1..T) <~ 1").verdict == "inconclusive"
 
 
+def test_a_logarithm_is_followed_until_it_overtakes_a_large_number():
+    report = judged("log(1 + norm(x)) <= 40 + d", let="x: vector(d)", seconds=2)
+    at = report.findings[0].evidence.witness
+    assert np.log1p(np.linalg.norm(at["x"])) > 40 + at["d"]
+    assert judged("log(1 + norm(x)) <= 40 + norm(x)/9", let="x: vector(2)").verdict == "pass"
+
+
 def test_a_ratio_can_be_unbounded_at_one_size():
     report = judged("norm(x)^2 <~ norm(x)", let="x: vector(3)")
     assert (report.verdict, report.basis) == ("fail", "measured")

@@ -42,6 +42,7 @@ def settled(
         return wording.undefined(hunt.hole) if hunt.hole else proof
     breach = breach or hunt.climb(_MAIN)
     breach = breach or (hunt.sweep(_SWEEP) if hunt.visits else None)
+    breach = breach or hunt.far_out()
     is_near = any(x.ratio > 0.98 and x.numbers > 8 for x in hunt.visits.values())
     if not (breach or hunt.hole) and _rising(hunt, 1):
         for _ in range(3):

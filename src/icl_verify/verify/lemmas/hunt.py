@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from copy import copy
 from typing import Any
 
 import torch
@@ -86,6 +87,16 @@ class Hunt(Climber):
             if self.effort.spent < until and (breach := self.search(slope, points, 3)):
                 return breach
         return None
+
+    def far_out(self) -> Breach | None:
+        """One look with huge numbers, at a small size. It leaves the trend of the ratios alone."""
+        tested = [x.sizes for x in self.visits.values() if x.tests]
+        far = copy(self)
+        far.reach, far.visits = self.far_reach, dict(self.visits)
+        if not (far.reach and tested and (slope := far.slope(min(tested, key=volume)))):
+            return None
+        points = [starts.far_out(slope.chart, slope.random, far.reach), far.started(slope)]
+        return far.search(slope, starts.joined(points))
 
     def breaks_at_once(self) -> bool:
         """A quick look, with no certificate."""

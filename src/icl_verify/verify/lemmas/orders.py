@@ -69,7 +69,7 @@ def settled(hunt: Hunt, is_mirrored: bool) -> Outcome:
     breach = hunt.climb(_MAIN)
     runs = [] if breach else [*_at_fixed_sizes(hunt), *_along_paths(hunt)]
     for _ in range(_SPELLS):
-        open_paths = {run.path.name: run.path for run in runs if run.path and not run.is_level}
+        open_paths = {id(run.path): run.path for run in runs if run.path and not run.is_level}
         if open_paths and not (breach or any(run.is_unbounded for run in runs)):
             breach = hunt.climb(_FURTHER / _SPELLS, [*open_paths.values()])
             runs = [*(run for run in runs if not run.path), *_along_paths(hunt)]
@@ -176,10 +176,11 @@ def _along_paths(hunt: Hunt) -> Iterator[Run]:
                 labels = [f"{path.lead} = {place:,.0f}" for place in places]
                 found = trend(places, ratios, hunt.trusted(path))
                 is_far = min(places[-1], found.until) >= max(
-                    (16 if found.slowing > 1.3 else 32) * places[0], 4 * knee(hunt, pins)
+                    (16 if found.slowing > 1.3 else 32) * places[0],
+                    4 * path.delayed(knee(hunt, pins)),
                 )
                 yield Run(
-                    f"as {path.name} grows{wording.held(pins)}",
+                    f"as {path.name} grows{wording.held({**pins, **path.raised})}",
                     "size",
                     labels,
                     ratios,

@@ -14,7 +14,7 @@ from icl_verify.verify.lemmas.sampling.readings import Gauge
 from icl_verify.verify.lemmas.sampling.settings import Scout, Setting
 from icl_verify.verify.lemmas.search.ascent import Slope, best_of
 from icl_verify.verify.lemmas.search.climber import key
-from icl_verify.verify.lemmas.search.ladder import volume
+from icl_verify.verify.lemmas.search.ladder import RAISED, Sizes, volume
 from icl_verify.verify.lemmas.search.starts import Memory, Points, carried
 
 _FIRST_READING = 0.006  # of effort
@@ -77,8 +77,9 @@ class Atlas:
                 objects = next(own[0].setting.objects for own in ratios if own)
                 names = sorted(scout.pinned & objects.keys())
                 pins = {name: float(objects[name]) for name in names if not objects[name].ndim}
-                how, is_aside = f"as {path.name} grows{wording.held(pins)}", "²" in path.name
-                far = max(4 * knee(scout, pins), 1000 * is_aside)
+                how = f"as {path.name} grows{wording.held({**pins, **path.raised})}"
+                is_aside = "²" in path.name
+                far = max(4 * path.delayed(knee(scout, pins)), 1000 * is_aside)
                 ascended = (x[path.lead] for x in rungs if key(x) in scout.ascended)
                 trusted = max(ascended, default=0) if self._has_objects else math.inf
                 yield Path(
@@ -86,14 +87,18 @@ class Atlas:
                 )
 
     def along_numbers(self) -> Iterator[Path]:
-        """At a small size, but not the smallest."""
+        """At a small size, but not the smallest, and again with the constants among them raised."""
         least = 8 if self._lemma.limits.keys() & self._lemma.sizes.keys() else 2
         found = [x for own in self.slopes for x in self.at_sizes[own] if x.is_usable]
         usual = [x for x in found if min(x.setting.sizes.values(), default=least) >= least] or found
-        if not usual:
-            return
-        sizes = min((x.setting.sizes for x in usual), key=volume)
-        slope, own = self.slopes[key(sizes)], [x for x in usual if x.setting.sizes == sizes]
+        by_volume = sorted((x.setting.sizes for x in usual), key=volume)
+        held = self._scout.pinned & self._lemma.sizes.keys()
+        raised = sorted(by_volume, key=lambda sizes: sum(abs(sizes[x] - RAISED) for x in held))
+        for sizes in {key(x): x for x in (*by_volume[:1], *raised[:1])}.values():
+            yield from self._numbers_at(sizes, [x for x in usual if x.setting.sizes == sizes])
+
+    def _numbers_at(self, sizes: Sizes, own: list[Ratio]) -> Iterator[Path]:
+        slope = self.slopes[key(sizes)]
         worst = max(own, key=lambda x: x.value).setting
         plain = [x.setting for x in own if x.setting.group == worst.group][-1]
         place = f" at {wording.sizes_text(sizes)}" * bool(sizes)

@@ -32,7 +32,7 @@ _ONE = torch.ones((), dtype=torch.float64)
 
 
 class OutOfTimeError(Exception):
-    """The clock is only a last resort, and gives no verdict."""
+    """The processor's clock is only a last resort, and gives no verdict."""
 
 
 @dataclass
@@ -42,7 +42,7 @@ class Effort:
     time_limit: float = TIME_LIMIT
     share: float = 1
     spent: float = 0
-    began: float = field(default_factory=time.monotonic)
+    began: float = field(default_factory=time.thread_time)
 
     @property
     def scale(self) -> float:
@@ -50,7 +50,7 @@ class Effort:
 
     def spend(self, work: float) -> None:
         self.spent += work
-        if time.monotonic() - self.began > 2.5 * self.time_limit + 5:
+        if time.thread_time() - self.began > 2.5 * self.time_limit + 5:
             raise OutOfTimeError
 
 

@@ -81,11 +81,11 @@ class Climber:
             )
         self.literal = largest_literal(self.lemma)
         self.reach = min(150, max(10, math.log(self.literal) / 2 + 4))
-        has_a_log = any(
-            x.is_call("log", "logb", "xlog") for x in self.lemma.parts(*self.goal.terms)
-        )
-        if has_a_log and not (self.lemma.sizes or self.lemma.randoms):
-            self.reach = min(150, max(self.reach, self.literal))
+        logs = (x.is_call("log", "logb", "xlog") for x in self.lemma.parts(*self.goal.terms))
+        # A logarithm overtakes a number only at that number's exponential.
+        self.far_reach = min(150, self.literal) if any(logs) and self.literal > self.reach else 0
+        if not (self.lemma.sizes or self.lemma.randoms):
+            self.reach = max(self.reach, self.far_reach)
         self.groups = GROUPS if self.pinned & self.lemma.unknowns.keys() else 1
 
     def sampler(self) -> Sampler | None:

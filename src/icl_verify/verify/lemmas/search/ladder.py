@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
@@ -19,15 +20,22 @@ Filter = Callable[[np.ndarray], np.ndarray]  # of rows of sizes
 
 _DOUBLINGS = 21
 _POOL = 150_000
+_AT_REST, RAISED = 2, 5  # a size that a path does not move, and one that is a constant too
 _NO_NUMBERS = ("set", "expect")
 
 
 class Path(NamedTuple):
-    """`lead` is a size that doubles along it."""
+    """`lead` is a size that doubles along it. `raised` has the constants that it holds higher."""
 
     name: str
     lead: str
     rungs: list[Sizes]
+    raised: Sizes = MappingProxyType({})
+
+    def delayed(self, knee: float) -> float:
+        """A raised constant may be an exponent, and then a ratio turns that much later."""
+        power = max([_AT_REST, *self.raised.values()]) / _AT_REST
+        return math.exp(min(power * math.log(knee), 700))
 
     def ends_at(self, places: Sequence[float]) -> bool:
         """Whether every rung was reached, and it is the hypotheses that allow no more."""
@@ -84,25 +92,28 @@ def ladder(
         )
         return dict(zip(names, pool[distance.argmin()].tolist(), strict=True))
 
-    least = pool.min(0).clip(1)
-    paths = []
-    for name, powers in _directions([x for x in names if x not in held]):
-        resting = [
-            max(8 if x in lemma.limits else 2, low) for x, low in zip(names, least, strict=True)
-        ]
-        lead, rungs = max(powers, key=lambda x: powers[x]), list[Sizes]()
+    def rungs_of(lead: str, powers: Mapping[str, float], resting: Sizes) -> list[Sizes]:
+        rungs = list[Sizes]()
         for step in range(0, _DOUBLINGS, round(1 / min(powers.values()))):
-            wanted = [
-                2 ** (step * powers[x]) if x in powers else y
-                for x, y in zip(names, resting, strict=True)
-            ]
+            wanted = [2 ** (step * powers[x]) if x in powers else resting[x] for x in names]
             rung = nearest(wanted, [3 if x in powers else 1 for x in names])
             if not rungs or rung[lead] >= 1.5 * rungs[-1][lead] > 0:
                 rungs.append(rung)
-        paths.append(Path(name, lead, rungs))
-        if len(powers) == 1 and _has_jumps(lemma):
+        return rungs
+
+    least, paths = pool.min(0).clip(1), []
+    resting = {
+        x: max(8 if x in lemma.limits else _AT_REST, y) for x, y in zip(names, least, strict=True)
+    }
+    higher = {x: RAISED for x in names if x in held and resting[x] < RAISED}
+    for name, powers in _directions([x for x in names if x not in held]):
+        lead = max(powers, key=lambda x: powers[x])
+        paths.append(Path(name, lead, rungs := rungs_of(lead, powers, resting)))
+        if len(powers) == 1 and rungs[2:] and _has_jumps(lemma):
             odd_ones = (nearest([y - (x == lead) for x, y in z.items()]) for z in rungs[2:])
             paths.append(Path(f"{name}, one below each power of 2,", lead, list(odd_ones)))
+        if higher and (others := rungs_of(lead, powers, resting | higher)) != rungs:
+            paths.append(Path(name, lead, others, {x: others[-1][x] for x in higher}))
     is_complete = len(pool) <= 40 and np.abs(pool).max() < 2 ** (_DOUBLINGS - 2)
     wanted_small = pool.tolist() if is_complete else _small(lemma, names)
     small = {tuple(rung.values()): rung for rung in map(nearest, wanted_small)}
