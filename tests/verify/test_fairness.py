@@ -64,7 +64,7 @@ def test_a_fault_names_the_results_that_lose_their_support(referee):
 @pytest.mark.parametrize(
     ("label", "grounds"),
     [
-        *((f"lemma {number}", "formula") for number in (11, 16, 18)),
+        *((f"lemma {number}", "formula") for number in (11, 16)),
         ("observation kernel-baseline", "formula"),
         ("observation rotary", "formula"),
         ("lemma 4.4", "reading"),

@@ -86,6 +86,15 @@ def test_another_setting_has_the_covariance_that_it_names(design):
     assert icl_verify.judge(claim).verdict == "pass"
 
 
+@pytest.mark.parametrize("label", ["lemma B.2", "lemma C.2", "observation gram-shift"])
+@pytest.mark.parametrize("name", ["design", "noise"])
+def test_another_setting_reaches_the_lines_that_draw_the_data(label, name):
+    settings = Settings({name: {"design": "uniform", "noise": "0.5"}[name]}, he_xing.SETTINGS)
+    lines = find(label).defined.let
+    has_it = name == "design" or label == "lemma C.2"
+    assert (tuple(in_this_setting(lines, settings)) != lines) == has_it
+
+
 def test_a_variant_keeps_what_sympy_says_of_its_symbols(apart):
     lemma = alone(find("proposition 4.1"))
     bounds = (lemma.bound - Symbol("q", negative=True), GoldenRatio * lemma.bound)

@@ -80,7 +80,6 @@ FALSE_VARIANTS = [
     ("lemma B.2", putting({d: 1})),
     ("proposition C.1 (corrected)", putting({sqrt(d): 1})),
     ("proposition C.1 (corrected)", putting({1 / t: t ** Rational(-3, 2)})),
-    ("observation gram-shift", putting({1 / t: t ** Rational(-3, 2)})),
     ("observation gram-shift (corrected)", putting({eps**2: eps ** Rational(5, 2)})),
     ("observation sub-gaussian", times(sqrt(s.r))),
     ("observation sub-gaussian", putting({s.D: 1})),
@@ -140,11 +139,8 @@ FALSE_VARIANTS = [
     ("observation gram-shift (corrected)", bound(2 * eps * s.sigma_max / t)),
     ("assumption D.1", changing(probability=1 - 2 * exp(-(s.k**4)))),
     ("lemma D.1", times(2)),
-    ("lemma D.1 (corrected)", times(3)),
-    (
-        "lemma D.1 (corrected)",
-        changing(assuming={"": t >= 4 * d}, probability=1 - 2 * exp(-t / 32)),
-    ),
+    ("lemma D.1 (corrected)", putting({d: 1})),
+    ("lemma D.1 (corrected)", times(1 / sqrt(t))),
     ("observation sub-gaussian", times(1 / sqrt(t))),
     ("observation rotary", bound(1 / sqrt(m))),
 ]

@@ -1,23 +1,22 @@
 """What holds with high probability over a random context."""
 
-from sympy import Rational, exp, log, oo, sqrt
+from dataclasses import replace
+
+from sympy import exp, log, oo, sqrt
 
 from icl_verify.theory.claims import AtLeast, AtMostOrder
 from icl_verify.theory.papers.he_xing import assumptions
 from icl_verify.theory.papers.he_xing.lemmas import LEMMAS
 from icl_verify.theory.papers.he_xing.symbols import (
-    C_0,
     PAPER,
     K,
-    c_0,
     c_1,
     c_2,
     d,
     delta,
-    eps,
     gram_deviation,
-    gram_shift,
     sigma_min,
+    singular_shortfall,
     t,
 )
 from icl_verify.theory.statement import Statement
@@ -57,20 +56,8 @@ GRAM_CONCENTRATION = Statement(
     ],
 )
 
-GRAM_SHIFT = Statement(
-    paper=PAPER,
-    label="observation gram-shift",
-    title="An attack barely moves the Gram matrix",
-    source="Appendix C.6",
-    assuming=ENOUGH_EXAMPLES,
-    given=["the attack has Frobenius norm at most ε", "with high probability over the context"],
-    claim=AtMostOrder(gram_shift, eps**2 / t + 2 * sqrt(d) * eps / sqrt(t)),
-    limits={t: oo},
-    departures=[
-        "The paper writes ≤, but puts the mean t·d in place of Σ‖xᵢ‖² and uses only the order. The "
-        "order is judged, and the constant 1 is shown as context."
-    ],
-    corrected=LEMMAS["observation gram-shift (corrected)"],
+GRAM_SHIFT = replace(
+    LEMMAS["observation gram-shift"], corrected=LEMMAS["observation gram-shift (corrected)"]
 )
 
 SUB_GAUSSIAN_SINGULAR_VALUE = Statement(
@@ -90,12 +77,12 @@ SUB_GAUSSIAN_SINGULAR_VALUE = Statement(
     ),
 ).with_correction(
     suffices=True,
-    assuming={"a tall matrix": t >= C_0 * K**4 * d},
-    where={c_1: Rational(1, 2), c_2: c_0 / K**4},
-    constants=(),
-    exists=[c_0, C_0],
+    assuming=ENOUGH_EXAMPLES | A_PROBABILITY,
+    claim=AtMostOrder(singular_shortfall, sqrt(d) + sqrt(log(2 / delta))),
+    probability=1 - delta,
+    constants=[K],
     notes=[
-        "This is the usual bound for sub-Gaussian rows, in which the length that is needed and the "
-        "probability both depend on K. It is enough for the paper, which keeps d fixed."
+        "This is the usual bound for sub-Gaussian rows (Vershynin, 2018, Theorem 4.6.1). It gives "
+        "the printed one once t ≥ C(K)·d, which is enough for the paper, since that keeps d fixed."
     ],
 )

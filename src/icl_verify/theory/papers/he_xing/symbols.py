@@ -37,8 +37,6 @@ C_r = _symbol("C_r", "a constant that does not depend on t")
 c = _symbol("c", "bound on the loss")
 c_1 = _symbol("c_1", "a constant that depends only on the sub-Gaussian norm")
 c_2 = _symbol("c_2", "another such constant")
-c_0 = _symbol("c_0", "an absolute constant")
-C_0 = _symbol("C_0", "another absolute constant")
 C_zeta = _symbol("C_zeta", "a constant that does not depend on t", "C_ζ", r"C_\zeta")
 c_G = _symbol("c_G", "lower bound on the singular values of G's Jacobian")
 c_U = _symbol("c_U", "upper bound on them")
@@ -222,11 +220,16 @@ gram_deviation = _quantity(
     "distance of G = XᵀX/t from the identity",
     "‖XᵀX/t - I‖, in the spectral norm",
 )
+singular_shortfall = _quantity(
+    "√t - σ_min",
+    r"\sqrt{t} - \sigma_{\min}",
+    "how far X's smallest singular value falls short of √t",
+    "√t - (the least ‖X·u‖ over unit vectors u)",
+)
 gram_shift = _quantity(
     "‖G′ - G‖",
     r"\|G'_t - G_t\|_2",
     "how far an attack moves G = XᵀX/t",
-    "‖(X + Δ)ᵀ(X + Δ) - XᵀX‖/t, for the worst attack Δ",
 )
 singular_value_shift = _quantity(
     "|σᵢ(A + B) - σᵢ(A)|", r"|\sigma_i(A + B) - \sigma_i(A)|", "change in a singular value"

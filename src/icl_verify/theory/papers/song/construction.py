@@ -11,8 +11,9 @@ from icl_verify.theory.papers.song.approximation import (
     ENOUGH_NEURONS,
     SOME_STEP,
 )
+from icl_verify.theory.papers.song.lemmas import LEMMAS
 from icl_verify.theory.papers.song.setting import HERMITE_EXPANSION, HIGH_PROBABILITY, SOFT
-from icl_verify.theory.papers.song.symbols import N_2, PAPER, D, N, P, d, delta, k, m, r, s
+from icl_verify.theory.papers.song.symbols import N_2, PAPER, D, N, P, d, delta, k, m, r
 from icl_verify.theory.statement import Statement
 
 _BASIS = "g is a product of Hermite polynomials in the coordinates of S, of degree 2 to P"
@@ -47,16 +48,7 @@ DERIVATIVE_NORM = Statement(
     departures=["The lemma is printed without the square. Its proof and its use both have it."],
 )
 
-BASIS_SIZE = Statement(
-    paper=PAPER,
-    label="lemma 18",
-    title="The size of a basis function",
-    source="Appendix C.3",
-    claim=AtMostOrder(paper.basis_value, log(d) ** (s / 2)),
-    probability=HIGH_PROBABILITY,
-    assuming=_LARGE_DIMENSION,
-    given=[_BASIS],
-)
+BASIS_SIZE = LEMMAS["lemma 18"]
 
 
 def _concentration(label: str, title: str, deviation: Expr, *rests_on: Statement) -> Statement:

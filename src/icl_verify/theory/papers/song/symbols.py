@@ -225,9 +225,7 @@ squared_derivative_norm = _quantity(
     "squared norm of a mean derivative of a task times a basis function",
     "Σⱼ (E ∂ⱼ(f·g)(x))², where ∂ⱼ runs over all partial derivatives of order k",
 )
-basis_value = _quantity(
-    "|g(x)|", "|g_i(x)|", "size of a basis function", "|Πᵢ He_αᵢ(xᵢ)|, where Σ αᵢ = s"
-)
+basis_value = _quantity("|g(x)|", "|g_i(x)|", "size of a basis function")
 leak = _quantity(
     "|mean y·εᵢ(x)|",
     r"\Bigl|\frac{1}{N_2} \sum_j y_j \epsilon_i(x_j)\Bigr|",

@@ -1,50 +1,44 @@
 """Statements about the singular values of a random context."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 from sympy import Rational, S, Symbol, exp, log, sqrt
 
-from icl_verify.simulate.common.randomness import DESIGNS, SPARSE_SIZE, SUB_GAUSSIAN_NORMS, Design
+from icl_verify.simulate.common.randomness import DESIGNS, SPARSE_SIZE
 from icl_verify.simulate.common.spectra import ContextSpectrum
 from icl_verify.simulate.common.variation import AS_PRINTED, Variation, varied
 from icl_verify.simulate.execution.experiment import Result
-from icl_verify.theory.claims import AtMost
 from icl_verify.theory.maths.evaluation import Point, exact
 from icl_verify.theory.papers.he_xing.symbols import (
-    C_0,
-    K,
-    c_0,
     c_1,
     c_2,
     d,
     delta,
-    eps,
     gram_deviation,
-    gram_shift,
     sigma_min,
+    singular_shortfall,
     t,
 )
 from icl_verify.theory.statement import Statement
 from icl_verify.verify.check import Evidence, Setup
 from icl_verify.verify.exact.cases import Case, Distribution
 from icl_verify.verify.measured.estimates import Array
-from icl_verify.verify.papers.he_xing.plan import PAPER_DIMENSION, Plan
+from icl_verify.verify.papers.he_xing.plan import Plan
 from icl_verify.verify.papers.he_xing.regimes import (
-    HIGH_PROBABILITY,
     INPUTS,
     QUANTILE,
     quantile_per_seed,
 )
 from icl_verify.verify.results.finding import Method, Role
-from icl_verify.verify.source import about
 from icl_verify.verify.sources.experiments import Draws, Swept, run_at_each
 from icl_verify.verify.sources.sweep import Sweep
 
 CONTEXTS = "sampled contexts"
 TAIL_LENGTHS = (6, 30, 300)
 _TAIL_DRAWS = 5000
+_WIDTHS = (8, 16, 32, 64)
 
 
 def spectra(setup: Setup, length: int, dimension: int, law: Variation | None = None) -> Result:
@@ -62,6 +56,7 @@ def high_quantile(
     setup: Setup,
     statistic: Callable[[Result, Point], Array],
     subject: str = CONTEXTS,
+    law: Variation | None = None,
 ) -> Swept:
     """Each seed's quantile of a statistic of the context's spectrum."""
     plan = Plan(setup)
@@ -72,7 +67,7 @@ def high_quantile(
         lambda at: ContextSpectrum(
             t=int(at[t]),
             d=int(at[d]),
-            variation=varied(setup.settings, INPUTS),
+            variation=law or varied(setup.settings, INPUTS),
             contexts=plan.seeds * plan.contexts,
             seed=setup.seed,
         ),
@@ -83,7 +78,7 @@ def high_quantile(
 
 
 def _in_t_and_d(plan: Plan) -> list[Sweep]:
-    held = {d: plan.d, eps: 1, delta: round(1 - QUANTILE, 9)}
+    held = {d: plan.d, delta: round(1 - QUANTILE, 9)}
     return [
         Sweep(name="t", variable=t, grid=plan.grid("t"), others=held),
         Sweep(name="d, with t = 4d²", variable=d, grid=(4, 8, 16, 32), others=held | {t: 4 * d**2}),
@@ -141,31 +136,6 @@ def _gaussian_tails() -> Evidence:
     )
 
 
-def attacked_gram(statement: Statement, setup: Setup) -> Evidence:
-    def worst_shift(result: Result, at: Mapping[Symbol, float]) -> Array:
-        return ((result["sigma_max"] + float(at[eps])) ** 2 - result["sigma_max"] ** 2) / int(at[t])
-
-    plan = Plan(setup)
-    held = {t: plan.t, d: plan.d}
-    for sweep in (
-        *_in_t_and_d(plan),
-        Sweep(
-            name="eps, toward 0", variable=eps, grid=(1, 0.1, 0.01), others=held, toward_zero=True
-        ),
-        Sweep(name="eps", variable=eps, grid=(100, 1000, 10_000), others=held),
-        Sweep(name="t, with eps = t", variable=t, grid=plan.grid("t"), others=held | {eps: t}),
-    ):
-        yield high_quantile(sweep, gram_shift, setup, worst_shift)
-
-    literal = AtMost(gram_shift, statement.bound)
-    for dimension in (1, PAPER_DIMENSION):
-        point = {t: 10, d: dimension, eps: 1}
-        draws = {gram_shift: worst_shift(spectra(setup, 10, dimension), point)}
-        source = Draws("constant 1", point=point, draws=draws, subject=CONTEXTS, role=Role.CONTEXT)
-        yield about(statement, literal, source, probability=S(HIGH_PROBABILITY))
-    yield Method(CONTEXTS, "The worst attack is known: it has rank one, and adds ε to σ_max.")
-
-
 def sub_gaussian_singular_value(statement: Statement, setup: Setup) -> Evidence:
     yield Distribution(
         "failure probability over the one allowed, at t = d + 1",
@@ -187,17 +157,27 @@ def sub_gaussian_singular_value(statement: Statement, setup: Setup) -> Evidence:
     )
 
 
-def tall_singular_value(statement: Statement, setup: Setup) -> Evidence:
-    def draws(design: Design, length: int, dimension: int) -> Draws:
-        point = {t: length, d: dimension, K: SUB_GAUSSIAN_NORMS[design], c_0: 1 / 8, C_0: 1}
-        smallest = spectra(setup, length, dimension, Variation(design=design))["sigma_min"]
-        return Draws(design, point=point, draws={sigma_min: smallest})
+def singular_value_shortfall(statement: Statement, setup: Setup) -> Evidence:
+    def shortfall(result: Result, point: Point) -> Array:
+        return np.asarray(float(point[t]) ** 0.5 - result["sigma_min"])
 
-    yield from (draws(design, *sizes) for design in DESIGNS for sizes in ((65, 16), (128, 5)))
-    yield from (draws("sparse", length, 1) for length in (300, 4000))
+    plan = Plan(setup)
+    held = {d: plan.d, delta: round(1 - QUANTILE, 9)}
+    for design in (*DESIGNS, "sparse"):
+        # A column of the sparse law looks like any other only once it has many entries.
+        stretch = SPARSE_SIZE**2 // 4 if design == "sparse" else 1
+        lengths = tuple(stretch * length for length in plan.grid("t")[:3])
+        for sweep in (
+            Sweep(name="t", variable=t, grid=lengths, others=held),
+            Sweep(name="d, with t = d + 1", variable=d, grid=_WIDTHS, others=held | {t: d + 1}),
+        ):
+            law = Variation(design=design)
+            yield high_quantile(
+                sweep, singular_shortfall, setup, shortfall, f"{design} inputs", law
+            )
     yield Method(
         "",
-        "It is tried with c_0 = 1/8 and C_0 = 1, on three laws with K = √2, and on one that is "
-        f"±{SPARSE_SIZE} with probability 1/{SPARSE_SIZE**2} and otherwise 0. That law breaks any "
-        "form whose constants are those of Gaussian inputs.",
+        f"The rates are measured at δ = {1 - QUANTILE:.1f}, on three laws with K = √2, and on one "
+        f"that is ±{SPARSE_SIZE} with probability 1/{SPARSE_SIZE**2} and otherwise 0. That law "
+        "breaks any form whose constants are those of Gaussian inputs.",
     )

@@ -32,7 +32,6 @@ CHECKS = {
     "lemma 13 (corrected)": "tensors:of_the_gradient",
     "lemma 15": "concentration:polynomial_tail",
     "lemma 16": "concentration:derivative_norm",
-    "lemma 18": "concentration:basis_size",
     "lemma 19": "construction:leak",
     "lemma 23": "generalisation:chi_maximum",
     "lemma 23 (corrected)": "generalisation:chi_maximum",

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
-from sympy import Abs, Add, Expr, Poly, Rational, S, Symbol, factorial, log, root, sqrt, symbols
+from sympy import Add, Expr, Rational, S, Symbol, factorial, log, root, sqrt, symbols
 
 from icl_verify.simulate.papers.song.fluctuations import Correlations
 from icl_verify.simulate.papers.song.tasks import Family
@@ -17,7 +17,7 @@ from icl_verify.theory.maths.evaluation import Point
 from icl_verify.theory.papers.song import symbols as paper
 from icl_verify.theory.papers.song.moments import basis, gaussian_mean, hermite, mean_square
 from icl_verify.theory.papers.song.setting import HIGH_PROBABILITY
-from icl_verify.theory.papers.song.symbols import C_star, D, N, P, d, delta, k, r, s
+from icl_verify.theory.papers.song.symbols import C_star, D, N, P, d, delta, k, r
 from icl_verify.theory.statement import Statement
 from icl_verify.verify.check import Evidence, Setup
 from icl_verify.verify.papers.song.cases import between, exactly
@@ -152,27 +152,4 @@ def derivative_norm(statement: Statement, setup: Setup) -> Evidence:
         "",
         "The left side is k! times the variance of the k-th Hermite part of f·g, so it is at most "
         "k!·E (f·g)², whatever r is. It does not fall with r for a task along an axis.",
-    )
-
-
-def basis_size(statement: Statement, setup: Setup) -> Evidence:
-    for degree in _DEGREES:
-        x, title = symbols(f"x:{degree}"), f"s = {degree}"
-        terms = [Poly(polynomial, *x).terms() for polynomial in basis(x, degree)]
-        above = Add(
-            *(
-                Abs(factor) * log(d) ** Rational(sum(powers), 2)
-                for g in terms
-                for powers, factor in g
-            )
-        )
-        below = _far_out(hermite(degree, _Z), d)
-        example, envelope = (
-            exactly(title, {paper.basis_value: value}, {s: degree}) for value in (below, above)
-        )
-        yield between(example, envelope, HIGH_PROBABILITY)
-    yield Method(
-        "",
-        "With high probability each of g's coordinates is O(√(log d)), and then so is each of its "
-        "monomials, to its degree. One coordinate of that size gives the bound from below.",
     )
