@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import sys
 import uuid
 from collections.abc import Sequence
@@ -47,6 +48,8 @@ def replace_whole(path: Path, content: bytes) -> None:
     draft = path.with_name(DRAFTS.replace("*", uuid.uuid4().hex))
     try:
         with draft.open("wb") as file:
+            if path.exists():  # before the content, which may be private
+                shutil.copymode(path, draft)
             file.write(content)
             file.flush()
             os.fsync(file.fileno())

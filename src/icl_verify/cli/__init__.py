@@ -12,7 +12,7 @@ from typing import Any
 import click
 
 from icl_verify.cli import checking, completion, judging, reading, reproducing, simulating, storing
-from icl_verify.cli.common import Status
+from icl_verify.cli.common import Status, announce, discard
 from icl_verify.errors import InputError
 from icl_verify.version import __version__
 
@@ -67,8 +67,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (KeyboardInterrupt, click.Abort):
         return _complain("Interrupted.", Status.INTERRUPTED)
     except BrokenPipeError:
-        # Python would complain again when it flushes stdout at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard(sys.stdout)
         return Status.PIPE_CLOSED
     except Exception as error:
         if os.environ.get("ICL_VERIFY_TRACEBACK"):
@@ -92,5 +91,5 @@ def _run(arguments: list[str]) -> int:
 
 
 def _complain(message: str, status: Status) -> int:
-    click.echo(message, err=True)
+    announce(message)
     return status

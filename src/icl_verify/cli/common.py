@@ -1,11 +1,12 @@
 """Options, exit statuses and output that the commands share."""
 
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from enum import IntEnum
 from functools import cache, reduce
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
@@ -146,7 +147,16 @@ def offering(name: str, offers: Callable[[], Mapping[str, str]]) -> Callable[...
 
 
 def announce(message: str) -> None:
-    click.echo(message, err=True)
+    """A message that cannot be written must change neither the work nor the exit status."""
+    try:
+        click.echo(message, err=True)
+    except OSError:
+        discard(sys.stderr)
+
+
+def discard(stream: TextIO) -> None:
+    """Or Python would fail again when it flushes the stream at exit, and change the status."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def show(renderable: "RenderableType") -> None:
@@ -162,7 +172,7 @@ def show(renderable: "RenderableType") -> None:
 
 def track(work: Sequence[Any], title: str) -> Iterable[Any]:
     """Yields `work` behind a progress bar, if stderr is a terminal."""
-    return _behind_a_bar(work, title) if sys.stderr.isatty() else work
+    return _behind_a_bar(work, title) if sys.stderr and sys.stderr.isatty() else work
 
 
 @cache

@@ -90,7 +90,8 @@ class Output:
         if saved is None or status is Status.INTERNAL_ERROR:
             return status
         comparison = compare(saved, reports)
-        click.echo(describe_comparison(comparison), err=self.as_json)
+        say = common.announce if self.as_json else click.echo
+        say(describe_comparison(comparison))
         return Status.FAIL if comparison.changes or self.objects_to(reports) else Status.PASS
 
     def _write(self, reports: Sequence["Report"]) -> None:

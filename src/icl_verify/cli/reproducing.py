@@ -68,14 +68,18 @@ def reproduce(
     reproduction = resolved(paper, recipe.function)(recipe, model, preset, seed, settings, runner)
     if unused := [setting for setting in given if setting not in settings.used]:
         common.announce(unused_warning(unused))
-    common.show(render_reproduction(reproduction))
-    files.make_folder(out)
-    contents = {"csv": to_csv(reproduction.rows).encode(), **draw(reproduction)}
-    for suffix, content in contents.items():
-        files.write_file(out / f"{stem}.{suffix}", content)
-    if html:
-        words = ["icl-verify", "reproduce", name, "--model", model, "--preset", preset]
-        words += ["--seed", str(seed)]
-        words += [x for key in given if key not in unused for x in ("--set", f"{key}={given[key]}")]
-        files.write_file(html, reproduction_page(reproduction, shlex.join(words)))
+    try:  # the files come first, since a pipe may close early
+        files.make_folder(out)
+        contents = {"csv": to_csv(reproduction.rows).encode(), **draw(reproduction)}
+        for suffix, content in contents.items():
+            files.write_file(out / f"{stem}.{suffix}", content)
+        if html:
+            words = ["icl-verify", "reproduce", name, "--model", model, "--preset", preset]
+            words += ["--seed", str(seed)]
+            words += [
+                x for key in given if key not in unused for x in ("--set", f"{key}={given[key]}")
+            ]
+            files.write_file(html, reproduction_page(reproduction, shlex.join(words)))
+    finally:
+        common.show(render_reproduction(reproduction))
     click.echo(f"\nWrote {out / stem}.csv, .png and .pdf")

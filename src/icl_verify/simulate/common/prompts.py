@@ -24,6 +24,11 @@ class Prompts(NamedTuple):
         return Prompts(self.tokens[:, chosen], self.targets[:, chosen])
 
 
+def prompt_bytes(m: int, t: int, d: int) -> int:
+    """While m prompts are drawn, their inputs stand twice in memory."""
+    return 8 * m * (t + 1) * (d + 1)
+
+
 def draw_prompts(
     generators: Sequence[Generator],
     *,

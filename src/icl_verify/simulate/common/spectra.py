@@ -23,6 +23,11 @@ def singular_values(matrices: Tensor) -> Tensor:
     return values
 
 
+def spectrum_bytes(rows: int, columns: int) -> int:
+    """One matrix in float32, and again in float64."""
+    return 12 * rows * columns
+
+
 def after_worst_attack(spectra: Tensor, eps: float) -> Tensor:
     """The spectrum after the attack of Frobenius norm eps that lowers sigma_min the most.
 
@@ -44,6 +49,10 @@ class ContextSpectrum:
     variation: Variation = AS_PRINTED
     contexts: int = 10_000
     seed: int = 0
+
+    @property
+    def least_bytes(self) -> int:
+        return spectrum_bytes(self.t, self.d) + 16 * self.contexts
 
     def run(self, runner: Runner) -> Result:
         generators = streams([0], self.seed, "spectrum", self.t, self.d, self.variation.design)

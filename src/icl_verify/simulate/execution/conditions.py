@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
+import psutil
 import torch
 
 from icl_verify.errors import InputError
@@ -41,6 +42,15 @@ def standard_conditions(threads: int, device: torch.device) -> Iterator[None]:
         for kind in {"cpu", device.type}:
             stack.enter_context(torch.autocast(kind, enabled=False))
         yield
+
+
+def require_memory(work: str, least_bytes: int) -> None:
+    """Refuses what cannot fit, before any of it is allocated."""
+    if least_bytes and least_bytes > (free := psutil.virtual_memory().available):
+        raise InputError(
+            f"{work} needs at least {least_bytes / 1e9:,.1f} GB of memory, and "
+            f"{free / 1e9:,.1f} GB are free. Choose smaller sizes."
+        )
 
 
 @contextmanager

@@ -19,7 +19,7 @@ class Experiment(Protocol):
 
     A dataclass that sets `stored = True` promises that its fields and its code decide its result.
     It is then kept in the store, and may run in another process. It takes one thread, or as many
-    as its field `threads` says.
+    as its field `threads` says. With `least_bytes`, it is refused where less memory is free.
     """
 
     def run(self, runner: Any) -> Result: ...

@@ -15,6 +15,7 @@ from icl_verify.simulate.execution import jobs as work
 from icl_verify.simulate.execution.conditions import (
     choose_device,
     memory_errors,
+    require_memory,
     standard_conditions,
 )
 from icl_verify.simulate.execution.experiment import Experiment, Result, Sharing, is_stored
@@ -154,9 +155,13 @@ class Runner:
             self._store = None
 
     def _cluster(self) -> AbstractContextManager[Cluster | None]:
-        return nullcontext() if self._scheduler is None else cluster(self._scheduler)
+        return (
+            nullcontext() if self._scheduler is None else cluster(self._scheduler, self._announce)
+        )
 
     def _compute(self, groups: list[list[Experiment]], title: str, total: int) -> None:
+        for first, *_ in () if self._scheduler else groups:
+            require_memory(type(first).__name__, getattr(first, "least_bytes", 0))
         if self._store and is_stored(groups[0][0]):
             with self._using_the_store():
                 self._store.require_writable()

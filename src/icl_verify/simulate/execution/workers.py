@@ -1,9 +1,10 @@
 """Other places to carry out experiments: local processes, or a Dask cluster."""
 
+import logging
 import multiprocessing
 import os
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Executor, as_completed
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Executor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -17,6 +18,7 @@ _Finished = Generator[tuple[int, _Result]]
 _MOST_RESTARTS = 2  # in a row, with nothing finished between them
 _CONNECT_SECONDS = 15
 _IDLE_SECONDS = 60
+_WATCH_SECONDS = 2
 
 
 def usable_cores() -> int:
@@ -29,11 +31,17 @@ def can_have_workers() -> bool:
 
 
 def _finished(
-    executor: Executor, function: Callable[[Any], _Result], jobs: dict[int, Any]
+    executor: Executor,
+    function: Callable[[Any], _Result],
+    jobs: dict[int, Any],
+    while_waiting: Callable[[], None] = lambda: None,
 ) -> _Finished[_Result]:
-    futures = {executor.submit(function, job): place for place, job in jobs.items()}
-    for future in as_completed(futures):
-        yield futures[future], future.result()
+    places = {executor.submit(function, job): place for place, job in jobs.items()}
+    while places:
+        if not (done := wait(places, _WATCH_SECONDS, FIRST_COMPLETED).done):
+            while_waiting()
+        for future in sorted(done, key=lambda x: x.cancelled() or x.exception() is not None):
+            yield places.pop(future), future.result()
 
 
 @dataclass(frozen=True)
@@ -74,25 +82,51 @@ class Local:
                     pool.shutdown(kill_workers=True)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Cluster:
     """Dask schedules the jobs, and gives those of a dead worker to another."""
 
     client: Any
+    announce: Callable[[str], None]
+    _has_workers: bool = True
 
     @property
     def count(self) -> int:
-        return max(1, int(sum(self.client.nthreads().values())))
+        return max(1, self._threads())
 
     def results(
         self, function: Callable[[Any], _Result], jobs: Sequence[Any]
     ) -> _Finished[_Result]:
-        import distributed
+        with self._losses():
+            executor = self.client.get_executor(pure=False)
+            yield from _finished(executor, function, dict(enumerate(jobs)), self._watch)
+
+    def _threads(self) -> int:
+        with self._losses():
+            return int(sum(self.client.nthreads().values()))
+
+    def _watch(self) -> None:
+        """It goes on waiting, since workers may be in a queue, or start only on demand."""
+        had_workers, self._has_workers = self._has_workers, self._threads() > 0
+        if had_workers and not self._has_workers:
+            self.announce(
+                "The Dask scheduler has no workers, so the runs wait. "
+                "Start one with `dask worker ADDRESS`, or press Ctrl-C."
+            )
+
+    @contextmanager
+    def _losses(self) -> Iterator[None]:
+        from distributed import KilledWorker
 
         try:
-            executor = self.client.get_executor(pure=False)
-            yield from _finished(executor, function, dict(enumerate(jobs)))
-        except (distributed.KilledWorker, distributed.CancelledError, OSError) as error:
+            yield
+        except InputError:
+            raise
+        except Exception as error:
+            # A client that has lost its scheduler raises errors of many kinds.
+            is_lost = isinstance(error, KilledWorker | CancelledError | OSError)
+            if not is_lost and self.client.status == "running":
+                raise
             raise InputError(
                 f"The cluster lost a run ({type(error).__name__}). Finished runs are stored.\n"
                 "See that the scheduler is up and that its workers have the memory, and run again."
@@ -100,9 +134,10 @@ class Cluster:
 
 
 @contextmanager
-def cluster(address: str) -> Iterator[Cluster]:
+def cluster(address: str, announce: Callable[[str], None]) -> Iterator[Cluster]:
     try:
         from distributed import Client
+        from distributed.utils import silence_logging_cmgr
     except ImportError:
         raise InputError('--scheduler needs Dask: pip install "icl-verify[cluster]"') from None
     try:
@@ -112,5 +147,6 @@ def cluster(address: str) -> Iterator[Cluster]:
             f"No Dask scheduler answers at {address!r}.\n"
             "Start one with `dask scheduler`, and give its address, such as tcp://127.0.0.1:8786."
         ) from error
-    with client:
-        yield Cluster(client)
+    # Dask logs a traceback for a lost scheduler, which the error says in two lines.
+    with silence_logging_cmgr(logging.CRITICAL), client:
+        yield Cluster(client, announce)

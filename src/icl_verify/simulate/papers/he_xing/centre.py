@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Generator
 
-from icl_verify.simulate.common.prompts import Prompts, draw_prompts
+from icl_verify.simulate.common.prompts import Prompts, draw_prompts, prompt_bytes
 from icl_verify.simulate.common.randomness import streams
 from icl_verify.simulate.common.variation import AS_PRINTED, Variation
 from icl_verify.simulate.execution.experiment import Result, collect
@@ -15,7 +15,7 @@ from icl_verify.simulate.execution.runner import Runner
 from icl_verify.simulate.papers.he_xing.gap import risk
 from icl_verify.simulate.papers.he_xing.models.low_rank import compress
 from icl_verify.simulate.papers.he_xing.models.one_layer import Transformer, initialise
-from icl_verify.simulate.papers.he_xing.training import Trainer
+from icl_verify.simulate.papers.he_xing.training import Trainer, training_bytes
 
 _BATCH = 256
 _RATE = 1e-2
@@ -38,6 +38,10 @@ class Centre:
     steps: int = 600
     variation: Variation = AS_PRINTED
     seed: int = 0
+
+    @property
+    def least_bytes(self) -> int:
+        return max(prompt_bytes(_VALIDATION, self.t, self.d), training_bytes(self.width))
 
     def prompts(
         self, generators: Sequence[Generator], *, m: int, t: int, shared_context: bool = False

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from icl_verify.simulate.common.attack import Predictor, attack
-from icl_verify.simulate.common.prompts import Prompts, draw_prompts
+from icl_verify.simulate.common.prompts import Prompts, draw_prompts, prompt_bytes
 from icl_verify.simulate.common.randomness import normal, streams
 from icl_verify.simulate.common.variation import AS_PRINTED, Variation
 from icl_verify.simulate.execution.experiment import Result, batches, collect
@@ -15,7 +15,7 @@ from icl_verify.simulate.papers.he_xing.effective_weight import effective_weight
 from icl_verify.simulate.papers.he_xing.models.low_rank import compress
 from icl_verify.simulate.papers.he_xing.models.one_layer import initialise
 from icl_verify.simulate.papers.he_xing.models.weights import Encoding
-from icl_verify.simulate.papers.he_xing.training import Trainer, mean_squared_error
+from icl_verify.simulate.papers.he_xing.training import Trainer, mean_squared_error, training_bytes
 
 _PROBED_CONTEXTS = 16
 _QUERIES_PER_DIMENSION = 32
@@ -63,6 +63,11 @@ class TrainedGap:
     variation: Variation = AS_PRINTED
     seeds: int = 12
     seed: int = 0
+
+    @property
+    def least_bytes(self) -> int:
+        prompts = prompt_bytes(max(self.m, self.validation), self.t, self.d)
+        return max(prompts, training_bytes(self.width))
 
     def run(self, runner: Runner) -> Result:
         size = max(4 * self.width**2, self.m * self.width, self.m * (self.t + 1) * (self.d + 1))

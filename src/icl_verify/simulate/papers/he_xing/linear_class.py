@@ -13,7 +13,7 @@ from torch import Generator, Tensor
 from icl_verify.simulate.common.ascent import ascend
 from icl_verify.simulate.common.attack import direction
 from icl_verify.simulate.common.randomness import normal, signs, streams
-from icl_verify.simulate.common.spectra import after_worst_attack, singular_values
+from icl_verify.simulate.common.spectra import after_worst_attack, singular_values, spectrum_bytes
 from icl_verify.simulate.common.variation import AS_PRINTED, Variation
 from icl_verify.simulate.execution.experiment import Result, batches, collect
 from icl_verify.simulate.execution.runner import Runner
@@ -96,6 +96,11 @@ class LinearComplexity:
     draws: int = 32
     seeds: int = 12
     seed: int = 0
+
+    @property
+    def least_bytes(self) -> int:
+        sample = 4 * self.m * (self.d + self.draws)
+        return spectrum_bytes(self.t, self.d) + sample + 8 * self.seeds * self.contexts
 
     def run(self, runner: Runner) -> Result:
         # Each point has its own draws, whatever the number of seeds.

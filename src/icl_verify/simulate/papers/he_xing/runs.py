@@ -7,14 +7,14 @@ from typing import Any, Literal
 
 import torch
 
-from icl_verify.simulate.common.prompts import Prompts, as_prompts
+from icl_verify.simulate.common.prompts import Prompts, as_prompts, prompt_bytes
 from icl_verify.simulate.common.randomness import normal, streams
 from icl_verify.simulate.common.variation import AS_PRINTED, Variation
 from icl_verify.simulate.execution.runner import Runner
 from icl_verify.simulate.papers.he_xing.gap import risk
 from icl_verify.simulate.papers.he_xing.models import block, one_layer
 from icl_verify.simulate.papers.he_xing.models.weights import Encoding
-from icl_verify.simulate.papers.he_xing.training import Model, Trainer, predictor
+from icl_verify.simulate.papers.he_xing.training import Model, Trainer, predictor, training_bytes
 
 ModelName = Literal["block", "theorem"]
 
@@ -47,6 +47,11 @@ class Run:
     seed: int = 0
     repeat: int = 0
     threads: int = 1
+
+    @property
+    def least_bytes(self) -> int:
+        prompts = prompt_bytes(max(self.m, self.validation), self.t - 1, self.d)
+        return max(prompts, training_bytes(self.width, 12 if self.model == "block" else 3))
 
     @property
     def shared_work(self) -> "Run":

@@ -57,6 +57,11 @@ def low_rank_backward(model: Model, prompts: Prompts) -> Tensor:
     return losses.detach()
 
 
+def training_bytes(width: int, matrices: int = 3) -> int:
+    """Each square matrix has a copy, a gradient and Adam's two moments, in float32."""
+    return 20 * matrices * width**2
+
+
 class Trainer(Generic[_Model]):
     """Trains a copy of `model`. Adam works entry by entry, so the stacked models never mix."""
 

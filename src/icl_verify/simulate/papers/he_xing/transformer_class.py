@@ -8,6 +8,7 @@ from torch import Tensor
 
 from icl_verify.simulate.common.ascent import ascend
 from icl_verify.simulate.common.attack import attack
+from icl_verify.simulate.common.prompts import prompt_bytes
 from icl_verify.simulate.common.randomness import signs, streams
 from icl_verify.simulate.execution.experiment import Result, batches, collect
 from icl_verify.simulate.execution.runner import Runner
@@ -42,6 +43,10 @@ class TransformerComplexity:
     shared_context: bool = False
     steps: int = 20
     seeds: int = 24
+
+    @property
+    def least_bytes(self) -> int:
+        return max(prompt_bytes(self.m, self.t, self.centre.d), self.centre.least_bytes)
 
     def run(self, runner: Runner) -> Result:
         centre = self.centre.model(runner).to(runner.device, torch.float32)

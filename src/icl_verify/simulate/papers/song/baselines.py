@@ -72,6 +72,11 @@ class Baseline:
     length: int
     groups: int = 1
 
+    @property
+    def least_bytes(self) -> int:
+        """The kernel matrix, that with a ridge, and its factor."""
+        return 24 * self.length**2 if self.learner == "kernel" else 4 * _WIDTH * self.length
+
     def _predictor(self) -> Callable[[Prompts], Tensor]:
         if self.learner == "kernel":
             return lambda prompts: kernel_ridge(prompts, self.length, self.holdout.family.P)

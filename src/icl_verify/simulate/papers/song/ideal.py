@@ -30,6 +30,11 @@ class IdealAttention:
 
     holdout: Holdout
 
+    @property
+    def least_bytes(self) -> int:
+        family = self.holdout.family
+        return 4 * self.holdout.lengths[-1] * (math.comb(family.r + family.P, family.P) - family.r)
+
     def _predict(self, prompts: Prompts) -> Tensor:
         r, degree = self.holdout.family.r, self.holdout.family.P
         context, query = (basis(x[..., :r], degree) for x in (prompts.inputs, prompts.queries))

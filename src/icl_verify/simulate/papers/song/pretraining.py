@@ -44,6 +44,11 @@ class Pretraining:
     ridge: float = 0.3
     least_step: bool = False
 
+    @property
+    def least_bytes(self) -> int:
+        """Stage 2 keeps two rows of features to a task, in float32 and in float64."""
+        return max(24 * self.T2 * self.m, 4 * self.N2 * self.m)
+
     def __post_init__(self) -> None:
         if self.m % 2:
             raise InputError(f"Neurons come in pairs, so m must be even, but got {self.m}.")
