@@ -103,6 +103,11 @@ def test_exact_rows(verdict, holds, keys, expected):
     assert verdict(holds, **SYSTEM, **keys) == expected
 
 
+def test_a_conclusion_with_nothing_measured_in_it_needs_no_variance(verdict):
+    claims = (f"x == mu, norm(mu) <= {bound}" for bound in (4, 2))
+    assert [verdict(holds, **MEANS) for holds in claims] == ["pass", "fail"]
+
+
 def test_only_rows_inside_the_hypotheses_count(verdict):
     one_by_one = "x == b/A[1, 1]"
     assert [verdict(one_by_one, x, **SYSTEM) for x in ("d == 1", "d <= 2", "d > 9")] == [

@@ -135,6 +135,26 @@ def test_a_logarithm_is_followed_until_it_overtakes_a_large_number():
     assert judged("log(1 + norm(x)) <= 40 + norm(x)/9", let="x: vector(2)").verdict == "pass"
 
 
+def test_a_cap_that_depends_on_a_constant_is_not_taken_for_growth():
+    holds, keys = "sum(min(t, 20^k) for t in 1..n) <~ n", {"let": "k: integer", "constants": ["k"]}
+    assert judged(holds, "k >= 1", **keys).verdict != "fail"
+
+
+def test_a_whole_constant_is_raised_past_the_numbers_in_the_claim():
+    keys = {"let": "k: integer", "constants": ["k"]}
+    assert judged("sum(t^(-8/k) for t in 1..n) <~ 1", "k >= 1", **keys).verdict == "fail"
+    report = judged("sum(t^k for t in 1..n) <~ n^(k + 1)", "k >= 1", **keys)
+    assert (report.verdict, "only at k = 2, 5" in report.findings[0].detail) == ("pass", True)
+
+
+@pytest.mark.slow
+def test_a_search_that_ends_at_the_edge_of_its_range_goes_beyond_it():
+    """With a[t] = 100^t each term is about 0.99."""
+    holds = "sum(a[t]/(1 + S[t]) for t in 1..T) <= 40"
+    report = judged(holds, "a[t] > 0 for t in 1..T", let=PARTIAL_SUMS, seconds=20)
+    assert (report.verdict, report.basis) == ("fail", "counterexample")
+
+
 def test_a_ratio_can_be_unbounded_at_one_size():
     report = judged("norm(x)^2 <~ norm(x)", let="x: vector(3)")
     assert (report.verdict, report.basis) == ("fail", "measured")

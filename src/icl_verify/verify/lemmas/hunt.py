@@ -14,7 +14,7 @@ from icl_verify.verify.lemmas.certify.witnesses import Certifier
 from icl_verify.verify.lemmas.numbers.exact import Point
 from icl_verify.verify.lemmas.search import starts
 from icl_verify.verify.lemmas.search.ascent import Effort, Look, Slope, best_of
-from icl_verify.verify.lemmas.search.climber import Climber, key
+from icl_verify.verify.lemmas.search.climber import FARTHEST, Climber, key
 from icl_verify.verify.lemmas.search.ladder import Path, volume
 from icl_verify.verify.lemmas.search.starts import Points
 from icl_verify.verify.lemmas.wording import sizes_text
@@ -25,6 +25,7 @@ _TICKS = 20  # of the progress bar
 _MOST_RESTARTED = 130  # free numbers
 _MOST_PROBED = 40  # free numbers, at a size whose corners are tried exactly
 _LARGEST_EXACT = 20_000  # the product of the sizes
+_STRETCHES = (1.5, 2, 3, 5, 8, 14)
 _CLOSE = [Rounding(parts=60), Rounding(0, 3), Rounding(0, 15)]
 
 
@@ -89,14 +90,27 @@ class Hunt(Climber):
         return None
 
     def far_out(self) -> Breach | None:
-        """One look with huge numbers, at a small size. It leaves the trend of the ratios alone."""
-        tested = [x.sizes for x in self.visits.values() if x.tests]
-        far = copy(self)
-        far.reach, far.visits = self.far_reach, dict(self.visits)
-        if not (far.reach and tested and (slope := far.slope(min(tested, key=volume)))):
+        """A look at numbers beyond the usual reach. It leaves the trend of the ratios alone."""
+        if not (tested := [x for x in self.visits.values() if x.tests]):
             return None
-        points = [starts.far_out(slope.chart, slope.random, far.reach), far.started(slope)]
-        return far.search(slope, starts.joined(points))
+        far = copy(self)
+        far.visits = dict(self.visits)
+        if self.far_reach and (slope := far.slope(min((x.sizes for x in tested), key=volume))):
+            far.reach = self.far_reach
+            points = [starts.far_out(slope.chart, slope.random, far.reach), far.started(slope)]
+            if breach := far.search(slope, starts.joined(points)):
+                return breach
+        worst = max(tested, key=lambda visit: visit.ratio)
+        best = worst.memory.points.chosen(slice(1))
+        is_capped = bool((best.free.abs() > 0.9 * self.reach).any()) and 0 < worst.ratio < 0.98
+        if not (is_capped and self.goal.relation != "==" and (slope := far.slope(worst.sizes))):
+            return None
+        far.reach = FARTHEST
+        stretched = (best._replace(free=best.free * factor) for factor in _STRETCHES)
+        breach = far.search(slope, starts.joined([*stretched]), 1)
+        if far.visits[key(worst.sizes)].ratio > 2 * worst.ratio and not breach:
+            self.doubt = self.doubt or "the sides keep closing in as the numbers spread"
+        return breach
 
     def breaks_at_once(self) -> bool:
         """A quick look, with no certificate."""

@@ -5,7 +5,7 @@ magnitude, and as the ascent closes in on a point.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ from icl_verify.verify.lemmas.hunt import Hunt
 from icl_verify.verify.lemmas.search.ascent import Look, Slope, best_of
 from icl_verify.verify.lemmas.search.climber import Climber
 from icl_verify.verify.lemmas.search.growth import Trend, trend
-from icl_verify.verify.lemmas.search.ladder import Path, constant_parts
+from icl_verify.verify.lemmas.search.ladder import Path, Sizes, constant_parts
 from icl_verify.verify.lemmas.search.starts import Points
 from icl_verify.verify.lemmas.shrinking import shrunk
 from icl_verify.verify.results.finding import Basis, Finding, Table, Verdict
@@ -94,7 +94,7 @@ def settled(hunt: Hunt, is_mirrored: bool) -> Outcome:
         return Outcome(doubt(f"the ratio of the sides reaches {worst:.3g}, and may have no bound"))
     held = f", at a few values of {' and '.join(sorted(hunt.pinned))}" * bool(hunt.pinned)
     detail = f"the ratio of the sides levels off, and is at most {worst:.4g} in the search"
-    detail += wording.coverage(hunt.covered()) + held
+    detail += wording.coverage(hunt.covered()) + held + wording.followed(hunt)
     longest = max((x for x in runs if x.path), key=lambda run: max(run.ratios), default=None)
     found = Finding(name="", verdict=Verdict.PASS, basis=Basis.MEASURED, detail=detail)
     return Outcome(
@@ -151,9 +151,10 @@ def _pins(hunt: Hunt) -> list[dict[str, float]]:
     ]
 
 
-def knee(hunt: Climber, pins: dict[str, float]) -> float:
+def knee(hunt: Climber, pins: Mapping[str, float], sizes: Sizes) -> float:
     """The size up to which the claim's own numbers can imitate growth, as 0.99^t does."""
-    numbers = [abs(x) for x in (*constant_parts(hunt.lemma), *pins.values())]
+    held = {**pins, **{name: size for name, size in sizes.items() if name in hunt.pinned}}
+    numbers = [abs(x) for x in (*constant_parts(hunt.lemma, held), *pins.values())]
     scales = {max(x, 1 / x, 1 / max(abs(1 - x), 1e-12) if x != 1 else 1) for x in numbers if x}
     plain = max([1, *scales, min(math.prod(x for x in scales if x > 20), 1e300)])
     parts = list(hunt.lemma.parts(*hunt.goal.terms))
@@ -177,7 +178,7 @@ def _along_paths(hunt: Hunt) -> Iterator[Run]:
                 found = trend(places, ratios, hunt.trusted(path))
                 is_far = min(places[-1], found.until) >= max(
                     (16 if found.slowing > 1.3 else 32) * places[0],
-                    4 * path.delayed(knee(hunt, pins)),
+                    4 * path.delayed(knee(hunt, pins, path.rungs[-1])),
                 )
                 yield Run(
                     f"as {path.name} grows{wording.held({**pins, **path.raised})}",
@@ -217,7 +218,7 @@ def _spreading(hunt: Hunt, slope: Slope, place: str) -> Iterator[Run]:
         points = best.points
         found.append(hunt.ratios(best))
     labels = [f"10^±{2 * reach / math.log(10):.1f}" for reach in reaches]
-    yield from _runs(hunt, f"as the numbers spread{place}", "range", labels, found)
+    yield from _runs(hunt, slope.sizes, f"as the numbers spread{place}", "range", labels, found)
     yield from _up_to_an_overflow(slope, best, place)
 
 
@@ -255,11 +256,18 @@ def _closing_in(hunt: Hunt, slope: Slope, place: str) -> Iterator[Run]:
         points = best.points
         found.append(hunt.ratios(best))
     labels = [f"steps of {pace / 10:.1g}" for pace in paces]
-    yield from _runs(hunt, f"as the search closes in on a point{place}", "precision", labels, found)
+    yield from _runs(
+        hunt, slope.sizes, f"as the search closes in on a point{place}", "precision", labels, found
+    )
 
 
 def _runs(
-    hunt: Hunt, how: str, heading: str, labels: Sequence[str], found: Sequence[Sequence[float]]
+    hunt: Hunt,
+    sizes: Sizes,
+    how: str,
+    heading: str,
+    labels: Sequence[str],
+    found: Sequence[Sequence[float]],
 ) -> Iterator[Run]:
     for ratios, pins in zip(
         np.maximum.accumulate(np.array(found)).T.tolist(), _pins(hunt), strict=True
@@ -274,5 +282,5 @@ def _runs(
             if rises[-1] < _LAST_RISE and not (result.is_unbounded and rises[-1] > 0.01):
                 result = Trend(own[-1])
             result = result._replace(is_unbounded=bool(is_steady or is_soaring))
-            is_far = math.exp(2 * hunt.reach) > 100 * knee(hunt, pins)
+            is_far = math.exp(2 * hunt.reach) > 100 * knee(hunt, pins, sizes)
             yield Run(how + wording.held(pins), heading, labels[-len(own) :], own, result, is_far)

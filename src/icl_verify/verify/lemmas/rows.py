@@ -57,6 +57,8 @@ def row_findings(
 
 def _compared(relation: Relation, group: Group, tolerance: float) -> _Setting | None:
     """None if there is nothing to compare."""
+    if not group.lemma.reached(*relation.terms) & group.lemma.measured:  # so it cannot vary
+        group = replace(group, is_noisy=False, repeats=group.repeats[:1])
     pairs = [list(sides(relation, entries)) for entries in group.repeats]
     if len(set(map(len, pairs))) > 1 or len({x.shape for own in pairs for x, _ in own[:1]}) > 1:
         raise InputError(f"The sides of {written(relation)} change size among repeats. Fix them.")

@@ -14,6 +14,7 @@ from icl_verify.verify.lemmas.numbers import spectra
 from icl_verify.verify.lemmas.numbers.enclosures import BITS, is_exact
 from icl_verify.verify.lemmas.numbers.entries import Value, flat
 from icl_verify.verify.lemmas.numbers.exact import Point
+from icl_verify.verify.lemmas.search.climber import Climber
 from icl_verify.verify.results.finding import Basis, Finding, Verdict, Witness
 from icl_verify.verify.results.rules import doubt
 
@@ -132,6 +133,14 @@ def coverage(ranges: Mapping[str, tuple[int, int]]) -> str:
 
 def held(pins: Mapping[str, float]) -> str:
     return f", with {', '.join(f'{name} = {x:.3g}' for name, x in pins.items())}" * bool(pins)
+
+
+def followed(climber: Climber) -> str:
+    """A whole number among the constants is held at only a few values while a size grows."""
+    paths, names = climber.ladder.paths, sorted(climber.pinned & climber.lemma.sizes.keys())
+    values = ((name, sorted({path.rungs[-1][name] for path in paths})) for name in names)
+    words = [f"{name} = {', '.join(map(str, own))}" for name, own in values if own]
+    return f"; growth was followed only at {' and '.join(words)}" * bool(words)
 
 
 def coverage_of(sizes: Sequence[Mapping[str, int]]) -> str:

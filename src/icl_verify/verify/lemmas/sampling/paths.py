@@ -74,17 +74,19 @@ class Atlas:
             places = [float(x[path.lead]) for x in rungs]
             is_bounded = path.rungs[-1][path.lead] < 2**18 and len(places) == len(path.rungs)
             if any(ratios) and not (scout.ladder.is_complete or is_bounded):
-                objects = next(own[0].setting.objects for own in ratios if own)
-                names = sorted(scout.pinned & objects.keys())
-                pins = {name: float(objects[name]) for name in names if not objects[name].ndim}
+                pins = self._pins(next(own[0].setting for own in ratios if own))
                 how = f"as {path.name} grows{wording.held({**pins, **path.raised})}"
                 is_aside = "²" in path.name
-                far = max(4 * path.delayed(knee(scout, pins)), 1000 * is_aside)
+                far = max(4 * path.delayed(knee(scout, pins, path.rungs[-1])), 1000 * is_aside)
                 ascended = (x[path.lead] for x in rungs if key(x) in scout.ascended)
                 trusted = max(ascended, default=0) if self._has_objects else math.inf
                 yield Path(
                     path.lead, how, places, ratios, far, "aside" if is_aside else "size", trusted
                 )
+
+    def _pins(self, setting: Setting) -> dict[str, float]:
+        names = sorted(self._scout.pinned & setting.objects.keys())
+        return {x: float(setting.objects[x]) for x in names if not setting.objects[x].ndim}
 
     def along_numbers(self) -> Iterator[Path]:
         """At a small size, but not the smallest, and again with the constants among them raised."""
@@ -119,9 +121,10 @@ class Atlas:
         for (name, _), block in slope.chart.blocks.items():
             if not (self._lemma.unknowns[name].term.shape or name in self._scout.pinned):
                 origin[:, block.columns] *= 0.3
+        far = 4 * knee(self._scout, self._pins(start), slope.sizes)
         for variable, how, direction in self._directions(slope, origin, start.group):
             places, ratios = list[float](), list[list[Ratio]]()
-            path = Path(variable, how + place, places, ratios, 4 * knee(self._scout, {}), "number")
+            path = Path(variable, how + place, places, ratios, far, "number")
             for first, last in itertools.pairwise((0, *_STEPS)):
                 steps = torch.arange(first, last, dtype=torch.float64)
                 points = Points(

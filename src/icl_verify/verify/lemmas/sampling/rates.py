@@ -104,6 +104,7 @@ class Rates:
             f"the ratio of the sides levels off on {len(paths)} paths, and is at most {top:.3g}"
         )
         detail += wording.coverage_of([ratio.setting.sizes for ratio in usable])
+        detail += wording.followed(self._scout)
         if levels := [ratio.level for ratio in usable if ratio.level]:
             detail += f"; the smallest chance that was reached is {min(levels):.2g}"
         shown = sorted(paths, key=lambda x: -x.worst[-1][1].value * (1 + (x.kind != "number")))

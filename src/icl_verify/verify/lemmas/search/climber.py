@@ -28,6 +28,7 @@ from icl_verify.verify.lemmas.search.starts import Memory, Points
 # The free numbers of the constants, which give the ends of an interval and some points inside.
 _PINS = torch.tensor([0, 1, -1, 2, 0.6, -0.6], dtype=torch.float64)
 GROUPS = len(_PINS)
+FARTHEST = 150  # the reach at which the square of a number still fits a float
 _MOST_TRUSTED = 100  # free numbers
 
 
@@ -80,10 +81,12 @@ class Climber:
                 small=[*roomy.small, *self.ladder.small], is_complete=self.ladder.is_complete
             )
         self.literal = largest_literal(self.lemma)
-        self.reach = min(150, max(10, math.log(self.literal) / 2 + 4))
+        self.reach = min(FARTHEST, max(10, math.log(self.literal) / 2 + 4))
         logs = (x.is_call("log", "logb", "xlog") for x in self.lemma.parts(*self.goal.terms))
         # A logarithm overtakes a number only at that number's exponential.
-        self.far_reach = min(150, self.literal) if any(logs) and self.literal > self.reach else 0
+        self.far_reach = (
+            min(FARTHEST, self.literal) if any(logs) and self.literal > self.reach else 0
+        )
         if not (self.lemma.sizes or self.lemma.randoms):
             self.reach = max(self.reach, self.far_reach)
         self.groups = GROUPS if self.pinned & self.lemma.unknowns.keys() else 1

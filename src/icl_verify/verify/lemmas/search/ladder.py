@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -21,6 +21,8 @@ Filter = Callable[[np.ndarray], np.ndarray]  # of rows of sizes
 _DOUBLINGS = 21
 _POOL = 150_000
 _AT_REST, RAISED = 2, 5  # a size that a path does not move, and one that is a constant too
+_HIGHEST = 30
+_NOTHING: Mapping[str, Any] = MappingProxyType({})
 _NO_NUMBERS = ("set", "expect")
 
 
@@ -30,7 +32,7 @@ class Path(NamedTuple):
     name: str
     lead: str
     rungs: list[Sizes]
-    raised: Sizes = MappingProxyType({})
+    raised: Sizes = _NOTHING
 
     def delayed(self, knee: float) -> float:
         """A raised constant may be an exponent, and then a ratio turns that much later."""
@@ -50,11 +52,15 @@ class Ladder(NamedTuple):
     named: Sequence[Sizes] = ()  # beside the numbers in the claim
 
 
-def constant_parts(lemma: Lemma) -> list[float]:
-    """The value of each part of the lemma that is a plain number, such as 1/3 or exp(10)."""
-    terms = [term for x in (*lemma.conclusions, *lemma.hypotheses) for term in x.terms]
-    tensors = Tensors(lemma, {}, Tape(), {})
-    parts = (x for x in lemma.parts(*terms) if not (x.names or x.indices or x.shape))
+def constant_parts(lemma: Lemma, held: Mapping[str, float] = _NOTHING) -> list[float]:
+    """The value of each part that is a plain number, such as 1/3, or 10^k where k is `held`."""
+    terms, tape = [x for y in (*lemma.conclusions, *lemma.hypotheses) for x in y.terms], Tape()
+    sizes = {name: int(x) for name, x in held.items() if name in lemma.sizes}
+    numbers = {name: tape.constant(x) for name, x in held.items() if name not in sizes}
+    tensors = Tensors(lemma, sizes, tape, numbers)
+    parts = (
+        x for x in lemma.parts(*terms) if x.names <= held.keys() and not (x.indices or x.shape)
+    )
     plain = (
         x for x in parts if not any(y.shape or y.ranges or y.op in _NO_NUMBERS for y in x.parts())
     )
@@ -105,15 +111,19 @@ def ladder(
     resting = {
         x: max(8 if x in lemma.limits else _AT_REST, y) for x, y in zip(names, least, strict=True)
     }
-    higher = {x: RAISED for x in names if x in held and resting[x] < RAISED}
+    # An exponent overtakes a number in the claim only once it is the larger of the two.
+    beyond = (math.floor(x) + 1 for x in map(abs, constant_parts(lemma) if held else ()))
+    levels = sorted({RAISED, max([RAISED, *(x for x in beyond if x <= _HIGHEST)])})
     for name, powers in _directions([x for x in names if x not in held]):
         lead = max(powers, key=lambda x: powers[x])
         paths.append(Path(name, lead, rungs := rungs_of(lead, powers, resting)))
         if len(powers) == 1 and rungs[2:] and _has_jumps(lemma):
             odd_ones = (nearest([y - (x == lead) for x, y in z.items()]) for z in rungs[2:])
             paths.append(Path(f"{name}, one below each power of 2,", lead, list(odd_ones)))
-        if higher and (others := rungs_of(lead, powers, resting | higher)) != rungs:
-            paths.append(Path(name, lead, others, {x: others[-1][x] for x in higher}))
+        for level in levels:
+            higher = {x: level for x in names if x in held and resting[x] < level}
+            if higher and (others := rungs_of(lead, powers, resting | higher)) != rungs:
+                paths.append(Path(name, lead, rungs := others, {x: rungs[-1][x] for x in higher}))
     is_complete = len(pool) <= 40 and np.abs(pool).max() < 2 ** (_DOUBLINGS - 2)
     wanted_small = pool.tolist() if is_complete else _small(lemma, names)
     small = {tuple(rung.values()): rung for rung in map(nearest, wanted_small)}
