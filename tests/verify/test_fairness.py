@@ -83,6 +83,21 @@ def test_a_stand_in_for_the_authors_model_says_which_outcome_is_closed(referee):
     assert "cannot pass" in gist_of(referee.judge("observation attack-encoding-gap"))["Stand-in"]
 
 
+def test_the_errata_say_how_a_plain_pass_was_read(referee):
+    report = referee.judge("observation attack-gap")
+    page = " ".join(to_markdown([report], [find("lemma B.2").paper], "page.md").split())
+    assert ("it cannot fail" in page, "clean training loss" in page) == (True, True)
+    assert "both losses attacked" in [finding.name for finding in report.findings]
+
+
+@pytest.mark.parametrize("label", ["theorem 1", "theorem 8", "proposition 9"])
+def test_a_step_that_is_read_kindly_has_the_least_one_beside_it(referee, label):
+    report = referee.judge(label)
+    assert "some step of at least that size" in gist_of(report)["Read as"]
+    rows = [str(row) for table in report.tables for row in table.rows]
+    assert any("least step" in x for x in [*rows, *(found.name for found in report.findings)])
+
+
 def test_a_late_breach_says_where_it_begins(referee):
     report = referee.judge("proposition 14")
     # The sides' ratio is about log(d)/2000.

@@ -125,6 +125,10 @@ def _blocks(paper: Citation | None, reports: Sequence[Report], command: str) -> 
         if chosen:
             yield f"## {title}"
             yield from (block for report in chosen for block in _erratum(report))
+    shown = [*conditional, *failed, *gaps, *undecided, *remarks]
+    if read := [report for report in reports if report not in shown and report.gist]:
+        yield "## Passes, and how they were read"
+        yield from (block for report in read for block in _qualified(report))
     if vacuous := [
         report.sentence(caveat)
         for report in reports

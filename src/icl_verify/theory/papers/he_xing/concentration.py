@@ -78,11 +78,11 @@ SUB_GAUSSIAN_SINGULAR_VALUE = Statement(
 ).with_correction(
     suffices=True,
     assuming=ENOUGH_EXAMPLES | A_PROBABILITY,
-    claim=AtMostOrder(singular_shortfall, sqrt(d) + sqrt(log(2 / delta))),
+    claim=AtMostOrder(singular_shortfall, K**2 * (sqrt(d) + sqrt(log(2 / delta)))),
     probability=1 - delta,
     constants=[K],
     notes=[
         "This is the usual bound for sub-Gaussian rows (Vershynin, 2018, Theorem 4.6.1). It gives "
-        "the printed one once t ≥ C(K)·d, which is enough for the paper, since that keeps d fixed."
+        "the printed one once t ≳ K⁴·d, which is enough for the paper, since that keeps d fixed."
     ],
 )

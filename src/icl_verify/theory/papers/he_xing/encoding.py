@@ -52,6 +52,11 @@ def _for_queries_of_norm(norm: Expr) -> Expr:
 positional, positional_attack = _for_queries_of_norm(sqrt(d)), _for_queries_of_norm(eps)
 
 _AS_AN_ORDER = "The paper's ≈ is read as equality up to constants"
+_OF_THE_BOUNDS = (
+    "The paper takes Δ from its theorems, as the difference of two bounds, and that is exactly "
+    "this term. That is so, and it passes. But it is the difference of the two complexities only "
+    "if the encoding acts linearly."
+)
 
 CLEAN_PENALTY = Statement(
     paper=PAPER,
@@ -62,7 +67,8 @@ CLEAN_PENALTY = Statement(
     claim=SameOrder(clean_penalty, Terms({"positional": positional})),
     constants=[C_PE],
     limits={m: oo},
-    rests_on=[BIAS_TERM],
+    rests_on=[BIAS_TERM, RESIDUAL],
+    defence=_OF_THE_BOUNDS,
     departures=[f"{_AS_AN_ORDER}."],
 )
 
@@ -78,7 +84,8 @@ ADVERSARIAL_PENALTY = Statement(
     ),
     constants=[C_PE],
     limits={m: oo},
-    rests_on=[BIAS_TERM],
+    rests_on=[BIAS_TERM, RESIDUAL],
+    defence=_OF_THE_BOUNDS,
     departures=[
         f"{_AS_AN_ORDER}. It leaves out Theorem 4.4's factor L_h, so it is about the functions."
     ],

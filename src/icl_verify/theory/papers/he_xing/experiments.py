@@ -20,8 +20,9 @@ from icl_verify.theory.statement import Statement
 
 _AUTHORS_GAP = (
     "As in the authors' code, an attacked gap subtracts the clean training loss, so it must rise "
-    "if the attack raises the validation loss. The gap with both losses attacked is also shown."
+    "if the attack raises the validation loss. Its report also has the gap with both attacked."
 )
+_ATTACK_SIZE = "Unless it is set, the attack has ε = 0.2, as in Figure 3. Figure 2 has ε = 0.02."
 
 
 def _observed(name: str, title: str, source: str, claim: Claim, **fields: Any) -> Statement:
@@ -63,9 +64,14 @@ ROTARY_DOES_NOT = _observed(
     "Rotary encoding is nearer to none than to a trainable one",
     "Table 1",
     AtMost(gap_rotary, (gap_plain + gap_trainable) / 2),
+    departures=[
+        "The paper says that its gap is very similar to that with no encoding, and below a "
+        "trainable one's. The midpoint of the two is our reading of that."
+    ],
     defence=(
-        "Their own Table 1 supports it at 8 lengths of 10, at sixteen times our quick width. We "
-        "accept that, so a narrower block that disagrees is no failure."
+        "Their own Table 1 is below the midpoint at 8 lengths of 10, and below the trainable gap "
+        "at 9, at sixteen times our quick width. We accept that, so a narrower block that "
+        "disagrees is no failure."
     ),
 )
 ATTACK_WIDENS = _observed(
@@ -73,7 +79,7 @@ ATTACK_WIDENS = _observed(
     "An attack widens the gap",
     "Figures 2 and 3",
     AtLeast(attacked_plain, gap_plain),
-    departures=[_AUTHORS_GAP],
+    departures=[_AUTHORS_GAP, _ATTACK_SIZE],
 )
 _weak, _middling, _strong = gaps_by_attack.values()
 STRONGER_WIDENS_MORE = _observed(
@@ -89,11 +95,12 @@ ATTACK_COSTS_MORE = _observed(
     "An attack widens it more with a trainable encoding",
     "Section 1 and Figure 2",
     AtLeast(attacked_trainable - gap_trainable, attacked_plain - gap_plain),
-    departures=[_AUTHORS_GAP],
+    departures=[_AUTHORS_GAP, _ATTACK_SIZE],
     defence=(
         "The abstract may speak of the two bounds, whose difference does grow under attack, and "
         "Section 5.3 claims only that the attacked gap is larger with an encoding. Both hold. But "
-        "Section 1 reports that such models are more sensitive to attack, and that is what is open."
+        "Section 1 reports that such models are more sensitive to attack, and that is what is "
+        "open. At Figure 2's ε, their released results miss it by only 0.004."
     ),
 )
 

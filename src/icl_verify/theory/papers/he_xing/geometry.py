@@ -68,6 +68,10 @@ SOLUTION_DIAMETER = Statement(
     constants=[L_G],
     limits={t: oo},
     rests_on=[DATA_MODEL, ELLIPSOID_DIAMETER, SMALLEST_SINGULAR_VALUE],
+    defence=(
+        "The lemma states the inverse Lipschitz hypothesis openly, and claims nothing without it. "
+        "That is so, and it passes. The condition only says that it does not cover the transformer."
+    ),
 )
 
 CONSTANTS_EXIST = Statement(
@@ -101,7 +105,10 @@ ATTACKED_DIAMETER = Statement(
     claim=AtMostOrder(attacked_diameter, clean_diameter * Phi(eps, t, d)),
     limits={t: oo},
     rests_on=[ELLIPSOID_DIAMETER, SMALLEST_SINGULAR_VALUE, WEYL],
-    departures=["The paper gives no probability. It is read as in Lemma 4.3."],
+    departures=[
+        "The paper gives no probability. It is read as holding with high probability, like Lemma "
+        "4.3, and the 95% that is asked of a single step is our choice."
+    ],
     defence=(
         "An O(·) speaks of long contexts at a fixed attack, and the paper says only that the bound "
         "is meaningless beyond the limit on ε, not that it holds up to it. We accept that, so it "

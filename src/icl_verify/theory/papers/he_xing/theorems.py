@@ -74,9 +74,9 @@ _ADDED_UNDER_ATTACK = (
     "We add from its proof: Lemma 4.3's ellipsoid, t > r, and a margin below the limit on ε."
 )
 _ON_DECAY = (
-    "The rate in t comes from a class that shrinks as t grows, and the ball that we search does "
-    "not shrink, so a slower rate there is no counterexample. We accept that. But only the "
-    "inverse Lipschitz hypothesis makes it shrink, and no transformer wider than d + 1 meets that."
+    "The rate in t comes from a class that shrinks as t grows. A ball of fixed radius does not, so "
+    "a slower rate there would be no counterexample. We accept that. But only the inverse "
+    "Lipschitz hypothesis makes the class shrink, and no transformer wider than d + 1 meets that."
 )
 _NOTES = [
     "The paper's log t/r is read as log(t/r), as in the proof of Lemma C.1. That proof asks for a "

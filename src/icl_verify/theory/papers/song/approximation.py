@@ -11,8 +11,8 @@ from icl_verify.theory.statement import Statement
 ENOUGH_NEURONS = {"enough neurons": m >= r**P}
 AFTER_STAGE_ONE = "the neurons come from stage 1, with η₁ = Ω(√(d³/r)) up to logarithms"
 SOME_STEP = (
-    "The step η₁ = Ω(·) is read as some step of at least that size. The one that is run is r times "
-    "the least, and the least is shown beside it."
+    "The step η₁ = Ω(·) is read as some step of at least that size. The one that is run is r/2 "
+    "times the least, and the least is shown beside it."
 )
 SMALL_RANK = {"a small rank": r**2 <= d}
 _TENSOR = "T is a symmetric tensor on S, of order k < P, and w is uniform on the unit sphere"

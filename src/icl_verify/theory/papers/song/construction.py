@@ -68,8 +68,9 @@ def _concentration(label: str, title: str, deviation: Expr, *rests_on: Statement
             "r = 10, since the paper assumes P ≪ r. At r = 2 it would pass 1 near d = 10^7."
         ],
         defence=(
-            "The bound holds once r³ ≳ log d, and Theorem 8 hides the missing power of log d. Both "
-            "are so, and no result is harmed. But the paper does not state that condition."
+            "The bound holds once r³ ≳ log d, and at every r once N ≳ (log d)^P, as on the long "
+            "prompts that it is used for. Theorem 8 also hides the missing power of log d. All "
+            "this is so, and no result is harmed. But the paper states neither condition."
         ),
     ).with_correction(
         suffices=True,

@@ -50,8 +50,8 @@ RESIDUAL = Statement(
     rests_on=[STEIN_EXPANSION],
     defence=(
         "The lemma writes w ∼ S^(d-1), and the moment bounds that its proof cites are for a random "
-        "w, so a mean may have been meant. That is likely, and is the corrected form. But the "
-        "lemma and its proof both write a supremum."
+        "w, so a mean may have been meant. That is possible, and is the corrected form. But "
+        "the lemma and its proof both write a supremum, which has only one reading."
     ),
 ).with_correction(
     suffices=True,

@@ -39,8 +39,8 @@ CHI_MAXIMUM = Statement(
     given=["k is a constant"],
     notes=["The proof uses the sub-Gaussian part of the χ² tail where that no longer holds."],
     defence=(
-        "At k = 2 it holds once r² ≳ log T, and Proposition 20 hides every power of log T. Both "
-        "are so, and no result is harmed. But it is printed for r and T that grow freely."
+        "It holds once r² ≳ log T, and Proposition 20 hides every power of log T. Both are "
+        "so, and no result is harmed. But it is printed for r and T that grow freely."
     ),
 ).with_correction(
     suffices=True,
@@ -61,7 +61,8 @@ COMPLEXITY = Statement(
     defence=(
         "The proof bounds a label through the norm of x within S, which is wasteful. A label "
         "depends on β·x alone, so all T of them are below a power of log T, and the printed bound "
-        "follows. We accept that, so it passes."
+        "follows. It also follows from the proof as written once d ≥ r^P, and the paper has "
+        "r ≪ d. We accept both, so it passes."
     ),
 ).with_correction(
     suffices=True,

@@ -58,7 +58,11 @@ MAIN = Statement(
         generalisation.LENGTH_TRANSFER,
         first_step.GRADIENT_SIZE,
     ],
-    departures=[SOME_STEP],
+    departures=[
+        SOME_STEP,
+        "Powers of log T₂ and log d are hidden, so a measured rate in T₂, r or d can withhold the "
+        "pass, but cannot fail the theorem.",
+    ],
     defence=(
         "Ω(·) allows the larger step. We accept that, so the theorem passes. It is a gap only "
         "because the paper names the smaller step, and its proof takes that to be enough."

@@ -34,7 +34,7 @@ from icl_verify.verify.papers.he_xing.regimes import (
     require_held_point,
     toward_the_pole,
 )
-from icl_verify.verify.results.finding import Method, Role
+from icl_verify.verify.results.finding import Departure, Method, Role
 from icl_verify.verify.results.rules import Trial, tagged
 from icl_verify.verify.source import Auxiliary
 from icl_verify.verify.sources.experiments import Draws
@@ -69,15 +69,14 @@ def _rates(statement: Statement, setup: Setup, *, attacked: bool) -> Evidence:
     for sweep in sweeps:
         quantity = attacked_diameter if attacked else parameter_diameter
         yield high_quantile(sweep, quantity, setup, _diameters, SUBJECT)
-    worst = (
-        " The worst attack takes exactly ε off σ_min." if attacked else " G is the identity here."
-    )
+    worst = " The worst attack takes exactly ε off σ_min." * attacked
     yield Method(SUBJECT, f"The {QUANTILE:.0%} quantile of the diameter, 2√r/σ_min.{worst}")
 
 
 def clean(statement: Statement, setup: Setup) -> Evidence:
     yield from _rates(statement, setup, attacked=False)
     yield as_hypothesis(setup, attacked=False)
+    yield Departure("Stand-in", "G is the identity, so the parameters are the ellipsoid itself.")
 
 
 def attacked(statement: Statement, setup: Setup) -> Evidence:

@@ -17,6 +17,7 @@ from icl_verify.verify.papers.he_xing.finite_classes import fixed_function
 from icl_verify.verify.papers.he_xing.inverse_lipschitz import SUBJECT, as_hypothesis, centre_for
 from icl_verify.verify.papers.he_xing.plan import Plan
 from icl_verify.verify.papers.he_xing.regimes import laws, require_held_point
+from icl_verify.verify.papers.he_xing.responses import linear_effect_dominates
 from icl_verify.verify.results.finding import Method, Role
 from icl_verify.verify.results.rules import tagged
 
@@ -35,7 +36,7 @@ def _penalty(statement: Statement, setup: Setup, *, attack: bool) -> Evidence:
         quantity, setup, [*map(linear_class.without_the_ellipsoid, probes)]
     )
     yield linear_class.STAND_IN
-    yield as_hypothesis(setup, attacked=attack)
+    yield linear_effect_dominates(setup)
     yield Method(
         linear_class.SUBJECT,
         "Suprema over the ellipsoid and the ball add up exactly, so the difference is the ball's "

@@ -126,13 +126,10 @@ def _gaussian_tails() -> Evidence:
     )
     yield Method(
         "",
-        "At d = 1, t·G is χ² with t degrees of freedom. At δ = exp(-√t), the deviation t^(-1/4)/2 "
-        "is only t^(1/4)/√8 of its standard deviations, and is exceeded with a chance above δ.",
-    )
-    yield Method(
-        "",
         "At d = 1 and t = 2, G is exponential with mean 1. So ‖G - I‖ exceeds log(1/δ) - 1 with "
-        "probability δ, and that is at least log(1/δ)/2 once δ ≤ 1/8.",
+        "probability δ, and that is at least log(1/δ)/2 once δ ≤ 1/8. A bound that survives this, "
+        "as the corrected one does, is also tried at δ = exp(-√t). There the deviation t^(-1/4)/2 "
+        "is only t^(1/4)/√8 standard deviations, and is exceeded with a chance above δ.",
     )
 
 

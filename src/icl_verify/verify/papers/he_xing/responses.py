@@ -21,7 +21,7 @@ from icl_verify.verify.measured.effects import multiplies
 from icl_verify.verify.papers.he_xing.inverse_lipschitz import SUBJECT, centre_for
 from icl_verify.verify.papers.he_xing.plan import Plan
 from icl_verify.verify.results.finding import Departure, Finding, Method, Role
-from icl_verify.verify.results.rules import amend
+from icl_verify.verify.results.rules import Trial, amend
 from icl_verify.verify.source import about
 from icl_verify.verify.sources.experiments import run_at_each
 from icl_verify.verify.sources.sweep import Sweep
@@ -52,25 +52,29 @@ def lipschitz(statement: Statement, setup: Setup) -> Evidence:
     )
 
 
+def _effect(setup: Setup, length: int) -> EncodingEffect:
+    return EncodingEffect(centre=centre_for(setup), t=length, repeats=8 * Plan(setup).seeds)
+
+
+def linear_effect_dominates(setup: Setup) -> Finding | Trial:
+    parts = setup.runner.run(_effect(setup, centre_for(setup).t))
+    dominates = multiplies(
+        "linear part over residual", parts["residual"], parts["linear"], subject=SUBJECT
+    )
+    return amend(dominates, _as_a_premise)
+
+
 def residual(statement: Statement, setup: Setup) -> Evidence:
     plan, centre = Plan(setup), centre_for(setup)
-
-    def effect(length: int) -> EncodingEffect:
-        return EncodingEffect(centre=centre, t=length, repeats=8 * plan.seeds)
-
-    parts = setup.runner.run(effect(centre.t))
     yield run_at_each(
         Sweep(name="t", variable=t, grid=plan.class_t, others={}),
         residual_effect,
         setup,
-        lambda at: effect(int(at[t])),
+        lambda at: _effect(setup, int(at[t])),
         lambda result, at: result["residual"],
         subject=SUBJECT,
     )
-    dominates = multiplies(
-        "linear part over residual", parts["residual"], parts["linear"], subject=SUBJECT
-    )
-    yield amend(dominates, _as_a_premise)
+    yield linear_effect_dominates(setup)
     yield Departure(
         "Stand-in",
         f"A random encoding of norm 1 is added to one trained model of width {centre.width}.",

@@ -28,7 +28,6 @@ from icl_verify.verify.results.finding import (
     Caveat,
     Departure,
     Finding,
-    Mark,
     Method,
     Role,
     Table,
@@ -106,7 +105,7 @@ def _proof(statement: Statement) -> Evidence:
         role=Role.CONTEXT,
         subject=_PROOF,
         gap="At the least step size that is printed, the neurons have size 1/r. The proof needs "
-        "them to be of size 1, which takes a step that is r times larger.",
+        "them to be of size 1, which takes a step that is larger by a factor of order r.",
     )
     yield about(statement, SameOrder(typical, 1), step, assuming={}, up_to_logs=())
 
@@ -203,10 +202,11 @@ def _size_of_the_bound(statement: Statement, runs: Runs) -> Evidence:
     if value.is_Float and value > 1:
         risk = runs.excess(run, run.holdout.lengths[-1]).mean()
         note = (
-            f"With its constant at 1, the bound is {float(value):.3g} at these sizes, where "
-            f"predicting 0 gives less than 1. Measured: {risk:.2g}."
+            f"We run it at m = {run.m}, T₂ = {run.T2:,} and N₂ = {run.N2:,}, far short of what "
+            f"the paper prescribes. With its constant at 1 the bound is {float(value):.3g} there, "
+            f"predicting 0 gives less than 1, and the model gives {risk:.2g}."
         )
-        yield Caveat(statement.label, note, Mark.VACUOUS)
+        yield Caveat(statement.label, note)
 
 
 def _broken_runs(runs: Runs) -> Evidence:
