@@ -33,6 +33,13 @@ def test_a_size_with_few_values_and_a_jump_has_a_verdict():
     assert judged(holds, "1 <= k <= 2", let=[G, "k: integer"], seconds=2).verdict == "pass"
 
 
+@pytest.mark.parametrize("is_short", [True, False])
+@pytest.mark.parametrize("ratios", [[1, 1e12, 1e24, 1e36, 1e48, 1e60], [1, 1, 1, 1, 1, 1000]])
+def test_a_ratio_that_soars_at_a_noisy_last_place_is_not_level(ratios, is_short):
+    errors = [*[0] * 5, 0.25 * ratios[-1]]
+    assert growth(2.0 ** np.arange(6), ratios, errors, is_short=is_short).kind in ("open", "rising")
+
+
 def witness(report):
     assert (report.verdict, report.basis) == ("fail", "counterexample"), report.headline
     return report.findings[0].evidence

@@ -87,7 +87,7 @@ def test_phi_keeps_its_name_unless_it_is_expanded(run):
 def test_a_theorem_environment_has_a_label_and_its_hypotheses_first(run):
     out = run("latex lemma D.1 --environment theorem --corrected").out
     assert out.startswith(r"\begin{lemma}")
-    assert out.index(r"\label{he-xing:lemma-D.1-corrected}") < out.index(r"Suppose that $t \geq")
+    assert out.index(r"\label{he-xing:lemma-D.1-corrected}") < out.index(r"Suppose that $t >")
     assert run("latex lemma B.1 --corrected").status == 2
 
 

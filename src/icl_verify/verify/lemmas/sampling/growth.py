@@ -67,11 +67,15 @@ def growth(
         return Growth("level")
     if values[-3:].min() <= 0:
         return Growth("open")
-    values = np.maximum(values, 1e-6 * values[-1])
+    has_leapt = values[-1] > 4 * values[:-1].max()
+    values = np.where(values > 0, values, 1e-6 * values[-1])
     run = _Run(logs, values, np.maximum(np.array(errors) / values, _FINEST))
+    found = _of_a_short_path(run) if is_short else _of_a_long_path(run)
+    # A fit gives a noisy last place little weight, however far it lies above the others.
+    if has_leapt and found.kind != "rising":
+        return Growth("open")
     if is_short:
-        return _of_a_short_path(run)
-    found = _of_a_long_path(run)
+        return found
     # A search that misses the worst setting at the last place can make a rise look level.
     if "level" in found.kind and _ends_in_a_dip(run):
         before = _of_a_long_path(_Run(*(part[:-1] for part in run)))
