@@ -47,7 +47,7 @@ def test_bad_input_keeps_its_status_when_nobody_reads_the_error():
 def test_a_warning_that_nobody_reads_leaves_the_verdict(run, monkeypatch):
     with closed_pipe() as stream, monkeypatch.context() as patch:
         patch.setattr(sys, "stderr", stream)
-        status, out, _ = run("observation phi-monotone --set steps=3")
+        status, out, _ = run("assumption D.1 --set steps=3")
     assert (status, "pass" in out.lower()) == (0, True)
 
 
@@ -81,6 +81,7 @@ def test_sizes_that_cannot_fit_are_refused_before_they_run(run, monkeypatch, lin
     assert (status, out, "4.0 GB are free" in err, len(err.splitlines())) == (2, "", True, 1)
 
 
+@pytest.mark.slow
 def test_a_lost_scheduler_with_no_workers_says_both():
     pytest.importorskip("distributed", reason="needs the cluster extra")
     with socket.create_server(("127.0.0.1", 0)) as free:

@@ -125,6 +125,7 @@ def test_a_users_experiment_is_stored_only_if_it_asks(run, module, store, stored
     assert (module.runs(), len(store.files())) == (runs, 3 * stored)
 
 
+@pytest.mark.slow
 def test_an_edit_to_an_imported_module_is_never_answered_from_the_store(module):
     def status(power):
         line = [sys.executable, "-B", "-m", "icl_verify", "check", module(stored=True, power=power)]

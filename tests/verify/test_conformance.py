@@ -38,8 +38,15 @@ HIGH_POWER = 40  # above the slack in any bound that is worth stating
 
 
 def each_of(cases):
+    """A search takes seconds, and is the same one for every statement that gets it."""
+
+    def marks(statement):
+        is_searched = statement.defined or (statement.lemma and not statement.measured_in)
+        return [pytest.mark.slow] * bool(is_searched)
+
     return pytest.mark.parametrize(
-        ("statement", "part"), cases, ids=[f"{x.full_label}: {part}" for x, part in cases]
+        ("statement", "part"),
+        [pytest.param(x, part, id=f"{x.full_label}: {part}", marks=marks(x)) for x, part in cases],
     )
 
 

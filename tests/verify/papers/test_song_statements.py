@@ -213,6 +213,7 @@ def test_a_short_test_prompt_leaves_proposition_24_a_grid():
     assert exponents(Referee(settings=settings).judge("proposition 24"))["N, with M = 4N"]
 
 
+@pytest.mark.slow
 def test_a_model_too_small_to_learn_accuses_nobody():
     theorem = replace(STATEMENTS["theorem 1"], rests_on=(), corrected=None)
     settings = {"P": 2, "m": 8, "T2": 200, "N2": 16, "N_star": 128, "seeds": 3, "d": (4, 6, 8)}
