@@ -40,6 +40,7 @@ def _finished(
     while places:
         if not (done := wait(places, _WATCH_SECONDS, FIRST_COMPLETED).done):
             while_waiting()
+        # Results come before an error, so that they are stored.
         for future in sorted(done, key=lambda x: x.cancelled() or x.exception() is not None):
             yield places.pop(future), future.result()
 
