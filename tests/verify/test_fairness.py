@@ -227,3 +227,11 @@ def test_a_seed_on_which_the_first_look_is_too_noisy(label, seed):
     report = Referee(seed=seed).judge(replace(find(label), rests_on=()))
     assert report.verdict == "pass"
     assert "too noisy" in report.methods[-1].text
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("label", "seed"), [("remark B.1", 1572866902), ("zhang:lemma D.2", 1935418711)]
+)
+def test_a_seed_on_which_an_attained_bound_leans_by_chance(label, seed):
+    assert Referee(seed=seed).judge(replace(find(label), rests_on=())).verdict == "pass"

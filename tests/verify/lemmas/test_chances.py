@@ -10,6 +10,7 @@ import pytest
 from scipy import stats
 
 import icl_verify
+from icl_verify.verify.lemmas.sampling.explicit import Sampled
 from icl_verify.verify.lemmas.sampling.growth import growth
 
 ROOT = Path(__file__).parents[3]
@@ -38,6 +39,13 @@ def test_a_size_with_few_values_and_a_jump_has_a_verdict():
 def test_a_ratio_that_soars_at_a_noisy_last_place_is_not_level(ratios, is_short):
     errors = [*[0] * 5, 0.25 * ratios[-1]]
     assert growth(2.0 ** np.arange(6), ratios, errors, is_short=is_short).kind in ("open", "rising")
+
+
+def test_a_real_breach_that_cannot_be_pursued_leans_again(monkeypatch):
+    """E|Z| is 0.798."""
+    monkeypatch.setattr(Sampled, "_pursued", lambda self, test, _: setattr(test, "is_stuck", True))
+    report = judged("E[abs(Z)] <= 0.74", let=[Z], method="sampling")
+    assert (report.verdict, "leans toward a breach" in report.headline) == ("inconclusive", True)
 
 
 def witness(report):

@@ -30,6 +30,8 @@ _TOUR, _FURTHER = 10.0, 9.0  # of effort
 _FIRST_READING, _MOST_FOR_ONE = 0.004, 1.5
 _NEAR, _FAR = [0.3, 0.02, 1e-3], [1e-6, 1e-12]
 _LEAST_CHANCE = 1e-15
+_LEAN = 2.3  # standard errors, which chance gives once in a hundred
+_RECOUNTS, _MOST_BY_CHANCE = 4, 3
 _MORE = "; raise --time-limit"
 
 
@@ -89,7 +91,7 @@ class Sampled:
         return test.found.at_most <= self._tolerance
 
     def _is_open(self, test: _Test) -> bool:
-        is_worth_a_look = test.found.lean > 2.3 or not self._is_decided(test)
+        is_worth_a_look = test.found.lean > _LEAN or not self._is_decided(test)
         return is_worth_a_look and not test.is_stuck and test.reading.is_finite
 
     def _urgency(self, test: _Test) -> float:
@@ -179,12 +181,19 @@ class Sampled:
         )
 
     def _suspicion(self, decided: list[_Test], left: list[_Test]) -> str:
-        for test in (
-            x for x in left if x.found.lean > 2.3 and x.found.breach > self._tolerance / 2
-        ):
-            place = f" at {test.setting.text}" * bool(test.setting.text)
-            return f"it leans toward a breach{place}, which the draws cannot settle{_MORE}"
+        leaning = [x for x in left if x.found.lean > _LEAN and x.found.breach > self._tolerance / 2]
+        for test in leaning:
+            if len(leaning) > _MOST_BY_CHANCE or self._leans_again(test):
+                place = f" at {test.setting.text}" * bool(test.setting.text)
+                return f"it leans toward a breach{place}, which the draws cannot settle{_MORE}"
         return self._closing_in(decided)
+
+    def _leans_again(self, test: _Test) -> bool:
+        """Where a bound is attained, one setting in a hundred leans by chance, but only once."""
+        readings = [self._gauge.read(test.setting, test.reading.plan) for _ in range(_RECOUNTS)]
+        found = [compared(self._lemma, reading) for reading in readings if reading]
+        leans = [x.lean for x in found if math.isfinite(x.at_most)]
+        return len(leans) < _RECOUNTS or sum(leans) > _LEAN * math.sqrt(_RECOUNTS)
 
     def _obstacle(self, decided: list[_Test], left: list[_Test]) -> str:
         if not self._tests:
