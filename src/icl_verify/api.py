@@ -75,7 +75,7 @@ def check(
     def judged(chosen: Sequence[Statement], checks: Mapping[str, Check]) -> Reports:
         referee = Referee(checks=checks, **options)
         words = [str(path), *(x.label for x in chosen if only is not None), *flags]
-        return Reports(_repeatable(referee.judge(x), words, options) for x in chosen)
+        return Reports(_repeatable(x, words, options) for x in referee._judge_each(chosen))
 
     if path.suffix.lower() == ".py":
         if experiments:

@@ -16,11 +16,11 @@ import pytest
 import torch
 
 import icl_verify
+from icl_verify.processes.crew import usable_cores
 from icl_verify.simulate.common.spectra import ContextSpectrum
 from icl_verify.simulate.execution.jobs import Job
 from icl_verify.simulate.execution.runner import Runner
 from icl_verify.simulate.execution.store import Store
-from icl_verify.simulate.execution.workers import usable_cores
 from icl_verify.simulate.papers.he_xing.linear_class import LinearComplexity
 
 SMALL = LinearComplexity(m=16, t=12, r=1, d=3, contexts=3, seeds=3)

@@ -14,6 +14,7 @@ import click
 from icl_verify.cli import checking, completion, judging, reading, reproducing, simulating, storing
 from icl_verify.cli.common import Status, announce, discard
 from icl_verify.errors import InputError
+from icl_verify.processes.tuning import tune
 from icl_verify.version import __version__
 
 
@@ -49,6 +50,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Runs one command. Status 1 is kept for a verdict, so no crash can look like a fail."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    if arguments is None:  # the process is the command's own
+        tune()
     try:
         if completion.VARIABLE in os.environ:
             return completion.answer(cli)

@@ -86,11 +86,11 @@ def export(file: Path, everything: bool) -> None:
 @store.command()
 @click.option("--yes", is_flag=True, help="Do not ask first.")
 def clear(yes: bool) -> None:
-    """Delete every stored run. Other files in the folder stay."""
+    """Delete every stored run and step. Other files in the folder stay."""
     stored = Store(default_folder())
-    count = len(stored.files())
+    count = len(stored.files()) + len(stored.steps.files())
     question = f"Delete {count} stored results in {stored.folder}?"
     if count and not yes and not click.confirm(question, err=True):
         click.echo("Nothing was deleted.")
         return
-    click.echo(f"Deleted {stored.clear()} results.")
+    click.echo(f"Deleted {stored.clear() + stored.steps.clear()} results.")

@@ -5,11 +5,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from icl_verify.processes.crew import usable_cores
 from icl_verify.settings import TIME_LIMIT, Settings
 from icl_verify.theory.statement import Statement
 from icl_verify.verify.results.finding import Caveat, Finding, Method, Table
 from icl_verify.verify.results.rules import Trial
 from icl_verify.verify.source import Auxiliary, Source
+from icl_verify.verify.steps import Steps
 
 if TYPE_CHECKING:
     from icl_verify.simulate.execution.runner import Runner
@@ -44,10 +46,28 @@ class Setup:
     time_limit: float = TIME_LIMIT
     effort: float = 1  # the share of the work that time_limit buys, with the same clock
     repeats: Repeats = field(default_factory=Repeats, repr=False, compare=False)
-    # Copies that differ in their settings share these three.
-    solved: dict[Hashable, Finding] = field(default_factory=dict, repr=False, compare=False)
+    # Copies that differ in their settings share the rest.
     remembered: dict[Hashable, Any] = field(default_factory=dict, repr=False, compare=False)
+    devices: set[str] = field(default_factory=set, repr=False, compare=False)  # of searches
     _runner: list["Runner"] = field(default_factory=list, repr=False, compare=False)
+    _steps: list[Steps] = field(default_factory=list, repr=False, compare=False)
+
+    @property
+    def cores(self) -> int:
+        """How many processes may work at once."""
+        return min(self.jobs or usable_cores(), usable_cores())
+
+    @property
+    def steps(self) -> Steps:
+        if not self._steps:
+            self._steps.append(Steps(self.store, self.fresh, self._warn))
+        return self._steps[0]
+
+    def _warn(self, message: str) -> None:
+        """Runs and steps share a store, and its faults are told once."""
+        if message not in self.remembered:
+            self.remembered[message] = None
+            self.announce(message)
 
     @property
     def runner(self) -> "Runner":
@@ -55,10 +75,8 @@ class Setup:
         if not self._runner:
             from icl_verify.simulate.execution.runner import Runner
 
-            options = ("store", "fresh", "jobs", "scheduler", "announce")
-            self._runner.append(
-                Runner(self.device, self.track, **{name: getattr(self, name) for name in options})
-            )
+            options = {x: getattr(self, x) for x in ("store", "fresh", "jobs", "scheduler")}
+            self._runner.append(Runner(self.device, self.track, announce=self._warn, **options))
         return self._runner[0]
 
     @property
@@ -76,7 +94,7 @@ class Setup:
 
     @property
     def device_used(self) -> str:
-        return str(self.runner.machine.device) if self._runner else "cpu"
+        return str(self.runner.machine.device) if self._runner else max({"cpu", *self.devices})
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from icl_verify.theory.catalog import as_written, is_built_in, statements
 from icl_verify.theory.claims import Claim
 from icl_verify.theory.statement import MAIN, Paper, Statement
 from icl_verify.verify.check import Check, Evidence, Setup, Supplied
+from icl_verify.verify.lemmas.check import check_lemma
 from icl_verify.verify.reading import declared_quantities
 from icl_verify.verify.results.finding import Caveat, Finding, Method, Role, Table
 from icl_verify.verify.results.rules import Trial, amend
@@ -88,8 +89,6 @@ def _built_in_check(statement: Statement) -> Check:
     if statement.measured_in and statement.lemma:
         raise InputError(f"{statement.name} needs its rows. Judge it with icl_verify.check(path).")
     if statement.lemma:
-        from icl_verify.verify.lemmas.check import check_lemma  # slow to import
-
         return check_lemma
     if module and statement.label in getattr(module, "CHECKS", ()):
         check: Check = resolved(module, module.CHECKS[statement.label])

@@ -11,6 +11,7 @@ from icl_verify.theory.claims import ORDERS, Claim
 from icl_verify.theory.statement import MAIN, Statement
 from icl_verify.theory.typeset.formulas import as_text
 from icl_verify.verify.check import Evidence, Setup
+from icl_verify.verify.lemmas.check import defined_findings
 from icl_verify.verify.measured.means import Means, mean_tests
 from icl_verify.verify.measured.observed import Measured, ordered
 from icl_verify.verify.measured.power_law import PowerLaw, exponent_tests
@@ -154,8 +155,6 @@ def _tests(statement: Statement, claim: Claim, source: Source, setup: Setup) -> 
     if isinstance(source, PowerLaw):
         return exponent_tests(statement, claim, source)
     if isinstance(source, Defined):
-        from icl_verify.verify.lemmas.defined import defined_findings  # slow to import
-
         defined = replace(statement, defined=source.definitions)
         return _as_estimated(defined_findings(defined, claim, setup), claim, source)
     if isinstance(source, Means):

@@ -6,10 +6,12 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from icl_verify.errors import InputError, unknown_name
+from icl_verify.processes.turns import UnderWay, side_by_side
 from icl_verify.settings import (
     DEVICES,
     PRESETS,
@@ -89,6 +91,7 @@ class Referee:
         scheduler: str | None = None,
         checks: Mapping[str, Check] | None = None,
         time_limit: float = TIME_LIMIT,
+        on_report: Callable[[Report], None] = lambda report: None,
     ) -> None:
         self._checks = dict(checks or {})
         self._given = {name: _as_typed(value) for name, value in (settings or {}).items()}
@@ -108,12 +111,17 @@ class Referee:
         if self._common.device == "cuda" or scheduler is not None:
             _ = self._common.runner  # a missing GPU or cluster is reported before any work is done
         self._reports: dict[Statement, Report] = {}
+        self._under_way, self._on_report = UnderWay(), on_report
 
     def judge(self, statement: Statement | str) -> Report:
         """The report on a statement, or on the built-in one with that label."""
-        report = self._judged(find(statement) if isinstance(statement, str) else statement)
-        self._warn_of_unused([report])
-        return report
+        return self._judge_each([find(statement) if isinstance(statement, str) else statement])[0]
+
+    def _judge_each(self, chosen: Sequence[Statement]) -> list[Report]:
+        self._judge_together([(self, statement) for statement in chosen])
+        reports = [self._judged(statement) for statement in chosen]
+        self._warn_of_unused(reports)
+        return reports
 
     def judge_all(self, paper: str | None = None) -> list[Report]:
         """The reports on every built-in statement, or on those of one paper.
@@ -122,16 +130,36 @@ class Referee:
         first paper that has it. Those that change the data or the model go to every paper.
         """
         referees = {} if paper else self._one_to_a_paper()
-        reports = [
-            referees.get(statement.paper, self)._judged(statement)
-            for statement in self._common.track(statements(paper), "Statements")
-        ]
+        chosen = [(referees.get(x.paper, self), x) for x in statements(paper)]
+        self._judge_together(chosen)
+        reports = [referee._judged(statement) for referee, statement in chosen]
         self._warn_of_unused(reports)
         return reports
 
+    def _judge_together(self, chosen: Sequence[tuple["Referee", Statement]]) -> None:
+        """Starts them and all that they rest on, so that no core waits for one statement's work.
+
+        A user's own check may set a seed or other global state, so it runs alone, and later.
+        """
+        if self._common.cores == 1 or self._common.scheduler:
+            return
+        needed = {(referee, y): None for referee, x in chosen for y in _with_all_under_it(x)}
+        own = {*self._checks}
+        ready = [
+            (referee, statement)
+            for referee, statement in needed
+            if not any({x.label, x.full_label} & own for x in _with_all_under_it(statement))
+        ]
+        # Searches come first, since a helper can begin them while this process imports PyTorch.
+        ready.sort(key=lambda pair: not (pair[1].lemma or pair[1].defined))
+        side_by_side([partial(referee._judged, statement) for referee, statement in ready])
+
     def _judged(self, statement: Statement) -> Report:
+        self._under_way.wait_for(statement)
         if statement not in self._reports:
-            self._reports[statement] = self._report(statement)
+            with self._under_way.begun([statement]):
+                self._reports[statement] = self._report(statement)
+            self._on_report(self._reports[statement])
         return self._reports[statement]
 
     def _warn_of_unused(self, reports: Sequence[Report]) -> None:
@@ -244,9 +272,7 @@ class Referee:
         if statement.proof:
             from icl_verify.verify.exact.chain import check_proof
 
-            evidence = itertools.chain(
-                evidence, check_proof(statement, self._judged, setup.time_limit)
-            )
+            evidence = itertools.chain(evidence, check_proof(statement, self._judged, setup))
         return judge(statement, evidence, setup)
 
     def _provenance(self, statement: Statement, setup: Setup, seconds: float) -> Provenance:
@@ -297,6 +323,16 @@ class Referee:
             ):
                 yield Caveat(below.label, " ".join([report.headline, *_repair(report)]))
             yield from self._inherited(below)
+
+
+def _with_all_under_it(statement: Statement) -> list[Statement]:
+    """All whose reports its own report needs."""
+    found = [statement]
+    for known in found:
+        cited = [step.by for step in known.proof.steps] if known.proof else []
+        under = filter(None, [*known.rests_on, known.corrected, *cited])
+        found += [x for x in dict.fromkeys(under) if x not in found]
+    return found
 
 
 def schema_of(paper: Paper | None) -> Schema:

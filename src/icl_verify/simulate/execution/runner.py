@@ -1,6 +1,5 @@
 """The one runner: it takes what is stored, spreads the rest, and stores each result as it ends."""
 
-import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import fields
@@ -11,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from icl_verify.errors import InputError
+from icl_verify.processes.crew import usable_cores
+from icl_verify.processes.turns import UnderWay, undisturbed
 from icl_verify.simulate.execution import jobs as work
 from icl_verify.simulate.execution.conditions import (
     choose_device,
@@ -22,13 +23,7 @@ from icl_verify.simulate.execution.experiment import Experiment, Result, Sharing
 from icl_verify.simulate.execution.fingerprint import Code, code_of, described
 from icl_verify.simulate.execution.jobs import Job
 from icl_verify.simulate.execution.store import DamagedError, Description, Entry, Store
-from icl_verify.simulate.execution.workers import (
-    Cluster,
-    Local,
-    can_have_workers,
-    cluster,
-    usable_cores,
-)
+from icl_verify.simulate.execution.workers import Cluster, Local, cluster
 from icl_verify.version import __version__
 
 Tracker = Callable[[Sequence[Any], str], Iterable[Any]]
@@ -36,7 +31,7 @@ _Done = tuple[list[Result], float]
 
 _LONG_SECONDS = 10
 # About what it takes to start a worker. A command that needs less work than this starts none.
-_PATIENCE = 3
+_PATIENCE = 2
 
 
 class Runner:
@@ -68,7 +63,7 @@ class Runner:
         self._jobs, self._scheduler = jobs, scheduler
         self._results: dict[Experiment, Result] = {}
         self._code: dict[frozenset[type], Code | None] = {}
-        self._busy = 0.0
+        self._busy, self._under_way = 0.0, UnderWay()
         self.reused: set[Experiment] = set()  # from the store
         self.damaged: list[Path] = []  # and so computed again
         with self._cluster() as remote:
@@ -78,18 +73,23 @@ class Runner:
         return self.run_all([experiment], "")[0]
 
     def run_all(self, experiments: Sequence[Experiment], title: str) -> list[Result]:
-        new = [one for one in dict.fromkeys(experiments) if one not in self._results]
-        groups: dict[Any, list[Experiment]] = {}
-        for one in new:
-            if not is_stored(one):
-                groups[one] = [one]
-            elif not self._load(one):
-                groups.setdefault(one.shared_work if isinstance(one, Sharing) else one, []).append(
-                    one
-                )
-        if groups:
-            self._compute(list(groups.values()), title, len(set(experiments)))
+        wanted = dict.fromkeys(experiments)
+        while missing := [one for one in wanted if one not in self._results]:
+            if new := [one for one in missing if one not in self._under_way]:
+                with self._under_way.begun(new):
+                    self._obtain(new, title, len(wanted))
+            else:
+                self._under_way.wait_for(missing[0])
         return [self._results[one] for one in experiments]
+
+    def _obtain(self, experiments: Sequence[Experiment], title: str, total: int) -> None:
+        groups: dict[Any, list[Experiment]] = {}
+        for one in experiments:
+            if not (is_stored(one) and self._load(one)):
+                key = one.shared_work if is_stored(one) and isinstance(one, Sharing) else one
+                groups.setdefault(key, []).append(one)
+        if groups:
+            self._compute(list(groups.values()), title, total)
 
     def description(self, experiment: Experiment) -> Description:
         """All that decides its result. `revision` is a fingerprint of its code."""
@@ -167,7 +167,7 @@ class Runner:
                 self._store.require_writable()
         jobs = [self._job(group) for group in groups]
         with self._cluster() as remote:
-            workers = remote or Local(self._room(groups[0][0]))
+            workers = remote or Local(self._room(groups[0][0]), self._wants_help)
             if isinstance(groups[0][0], Sharing):
                 self._forecast(jobs, workers, total)
             with closing(self._finished(jobs, workers)) as finished:
@@ -183,7 +183,7 @@ class Runner:
 
     def _room(self, experiment: Experiment) -> int:
         threads: int = getattr(experiment, "threads", 1) if is_stored(experiment) else 1
-        room = max(1, usable_cores() // threads) if can_have_workers() else 1
+        room = max(1, usable_cores() // threads)
         return min(self._jobs or (1 if self.device.type == "cuda" else room), room)
 
     def _finished(self, jobs: list[Job], workers: Local | Cluster) -> Generator[tuple[Job, _Done]]:
@@ -191,23 +191,34 @@ class Runner:
         for job in jobs:
             if not is_stored(job.experiments[0]):
                 yield job, ([self._unstored(job.experiments[0])], 0)
-        while travelling and isinstance(workers, Local):
-            is_worth_it = self._jobs is not None or self._busy > _PATIENCE
-            if is_worth_it and min(workers.count, len(travelling)) > 1:
-                break
-            job, began = travelling.pop(0), time.perf_counter()
-            done = job.perform(self)
-            self._busy += time.perf_counter() - began
-            yield job, done
+        here = [partial(self._performed, job) for job in travelling]
+        if isinstance(workers, Local) and workers.count == 1:
+            yield from ((job, call()) for job, call in zip(travelling, here, strict=True))
+            return
         parcels = [self._packed(job, partial(_perform, job, self.machine)) for job in travelling]
-        with closing(workers.results(work.carry_out, parcels)) as results:
+        # During a long run of its own, this process could not store what the others finish.
+        is_long = bool(jobs[1:]) and isinstance(jobs[0].experiments[0], Sharing)
+        if isinstance(workers, Local) and not (is_long and self._wants_help()):
+            results = workers.results(work.carry_out, parcels, here)
+        else:
+            results = workers.results(work.carry_out, parcels)
+        with closing(results):
             yield from ((travelling[place], done) for place, done in results)
+
+    def _wants_help(self) -> bool:
+        return self._jobs is not None or self._busy > _PATIENCE
+
+    def _performed(self, job: Job) -> _Done:
+        with undisturbed():
+            results, seconds = job.perform(self)
+        self._busy += seconds * len(results)
+        return results, seconds
 
     def _unstored(self, experiment: Experiment) -> Result:
         """A user's own runs in the state that the user has set."""
         is_ours = type(experiment).__module__.startswith("icl_verify.")
         conditions = standard_conditions(1, self.device) if is_ours else nullcontext()
-        with conditions, memory_errors(type(experiment).__name__):
+        with undisturbed(), conditions, memory_errors(type(experiment).__name__):
             return experiment.run(self)
 
     def _packed(self, job: Job, call: Callable[[], Any]) -> bytes:

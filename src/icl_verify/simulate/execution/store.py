@@ -65,10 +65,10 @@ def _digest(data: Any) -> str:
 
 
 def _encoded(value: Any) -> Any:
-    """A finite number as it is, and anything else as the text of a .npy file."""
+    """A finite number or a step's JSON as it is, and anything else as the text of a .npy file."""
     import numpy as np
 
-    if isinstance(value, int | float) and math.isfinite(value):
+    if isinstance(value, dict) or (isinstance(value, int | float) and math.isfinite(value)):
         return value
     np.save(file := io.BytesIO(), value, allow_pickle=False)
     return base64.b64encode(file.getvalue()).decode()
@@ -86,9 +86,15 @@ def _decoded(value: Any) -> Any:
 @dataclass(frozen=True)
 class Store:
     folder: Path
+    shelf: str = ""  # a folder inside it
+
+    @property
+    def steps(self) -> "Store":
+        """What solvers and searches found. It is kept apart from the runs, and never listed."""
+        return Store(self.folder, "steps")
 
     def path(self, run: Description) -> Path:
-        return self.folder / f"{_digest(run)}.json"
+        return self.folder / self.shelf / f"{_digest(run)}.json"
 
     def get(self, run: Description) -> Entry | None:
         return self.read(self.path(run))
@@ -118,7 +124,7 @@ class Store:
         data = {"format": FORMAT, "run": entry.run, "result": result, "made": entry.made}
         text = json.dumps(data | {"checksum": _digest(data)}, indent=1, allow_nan=False)
         with self._explaining("write to"):
-            self.folder.mkdir(parents=True, exist_ok=True)
+            (self.folder / self.shelf).mkdir(parents=True, exist_ok=True)
             replace_whole(self.path(entry.run), f"{text}\n".encode())
 
     def require_writable(self) -> None:
@@ -131,7 +137,8 @@ class Store:
     def files(self) -> list[Path]:
         """The store's own. Any other file in the folder is left alone."""
         with self._explaining("read"):
-            found = self.folder.iterdir() if self.folder.exists() else ()
+            place = self.folder / self.shelf
+            found = place.iterdir() if place.exists() else ()
             return sorted(path for path in found if re.fullmatch(r"[0-9a-f]{32}\.json", path.name))
 
     def contents(self) -> tuple[list[Entry], list[Path]]:
@@ -147,7 +154,7 @@ class Store:
     def clear(self) -> int:
         files = self.files()
         with self._explaining("clear"):
-            for path in (*files, *self.folder.glob(DRAFTS)):
+            for path in (*files, *(self.folder / self.shelf).glob(DRAFTS)):
                 path.unlink(missing_ok=True)
         return len(files)
 

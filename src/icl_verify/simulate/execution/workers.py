@@ -1,45 +1,32 @@
 """Other places to carry out experiments: local processes, or a Dask cluster."""
 
 import logging
-import multiprocessing
-import os
-from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Executor, wait
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any, TypeVar
 
 from icl_verify.errors import InputError
-from icl_verify.processes import follow
+from icl_verify.processes.crew import WORKERS, Chore
+from icl_verify.processes.helper import DiedError
+from icl_verify.processes.turns import wait_for_any
 
 _Result = TypeVar("_Result")
 _Finished = Generator[tuple[int, _Result]]
 
-_MOST_RESTARTS = 2  # in a row, with nothing finished between them
+_RETRIES = 2
 _CONNECT_SECONDS = 15
-_IDLE_SECONDS = 60
 _WATCH_SECONDS = 2
 
 
-def usable_cores() -> int:
-    has_affinity = hasattr(os, "sched_getaffinity")
-    return len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
-
-
-def can_have_workers() -> bool:
-    return not multiprocessing.current_process().daemon
-
-
-def _finished(
-    executor: Executor,
-    function: Callable[[Any], _Result],
-    jobs: dict[int, Any],
-    while_waiting: Callable[[], None] = lambda: None,
-) -> _Finished[_Result]:
-    places = {executor.submit(function, job): place for place, job in jobs.items()}
+def _finished(futures: Sequence[Future[_Result]], pause: Callable[..., None]) -> _Finished[_Result]:
+    """Each one's place and result, as it finishes."""
+    places = {future: place for place, future in enumerate(futures)}
     while places:
-        if not (done := wait(places, _WATCH_SECONDS, FIRST_COMPLETED).done):
-            while_waiting()
+        pause(places)
+        done = (future for future in places if future.done())
         # Results come before an error, so that they are stored.
         for future in sorted(done, key=lambda x: x.cancelled() or x.exception() is not None):
             yield places.pop(future), future.result()
@@ -47,40 +34,39 @@ def _finished(
 
 @dataclass(frozen=True)
 class Local:
-    """The processes stay for a while, since each takes seconds to import PyTorch."""
+    """`count` processes work at once. Helpers start only once `wants_help` says so."""
 
     count: int
+    wants_help: Callable[[], bool] = lambda: True
 
     def results(
-        self, function: Callable[[Any], _Result], jobs: Sequence[Any]
+        self,
+        function: Callable[[Any], _Result],
+        jobs: Sequence[Any],
+        here: Sequence[Callable[[], _Result]] = (),
     ) -> _Finished[_Result]:
-        """Each job's place and result, as it finishes."""
-        from loky import get_reusable_executor
+        """With `here`, which does each job in this process, that is one of the workers."""
+        name = f"{function.__module__}:{function.__name__}"
+        chores = [
+            Chore(WORKERS, name, job, here=call, retries=_RETRIES)
+            for job, call in zip_longest(jobs, here)
+        ]
 
-        left, restarts = dict(enumerate(jobs)), 0
-        while left:
-            pool = get_reusable_executor(
-                self.count,
-                timeout=_IDLE_SECONDS,
-                initializer=follow,
-                initargs=(os.getpid(),),
-                env={"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"},  # or it takes a large model for a leak
-            )
-            try:
-                for place, result in _finished(pool, function, left):
-                    del left[place]
-                    restarts = 0
-                    yield place, result
-            except BrokenExecutor:
-                if (restarts := restarts + 1) > _MOST_RESTARTS:
-                    raise InputError(
-                        "Worker processes keep dying, most likely for want of memory.\n"
-                        "Finished runs are stored. Lower --jobs, and run again."
-                    ) from None
-            finally:
-                # After an error or Ctrl-C, the pool itself would wait for every job.
-                if left:
-                    pool.shutdown(kill_workers=True)
+        def pause(left: Collection[Chore]) -> None:
+            if not here or self.wants_help():
+                WORKERS.staff(min(self.count, WORKERS.backlog + WORKERS.busy) - bool(here))
+            wait_for_any(left)
+
+        try:
+            yield from _finished(chores, pause)
+        except DiedError:
+            raise InputError(
+                "Worker processes keep dying, most likely for want of memory.\n"
+                "Finished runs are stored. Lower --jobs, and run again."
+            ) from None
+        finally:
+            for chore in reversed(chores):
+                chore.abandon()
 
 
 @dataclass
@@ -100,14 +86,16 @@ class Cluster:
     ) -> _Finished[_Result]:
         with self._losses():
             executor = self.client.get_executor(pure=False)
-            yield from _finished(executor, function, dict(enumerate(jobs)), self._watch)
+            yield from _finished([executor.submit(function, job) for job in jobs], self._watch)
 
     def _threads(self) -> int:
         with self._losses():
             return int(sum(self.client.nthreads().values()))
 
-    def _watch(self) -> None:
+    def _watch(self, futures: Collection[Future[Any]]) -> None:
         """It goes on waiting, since workers may be in a queue, or start only on demand."""
+        if wait(futures, _WATCH_SECONDS, FIRST_COMPLETED).done:
+            return
         had_workers, self._has_workers = self._has_workers, self._threads() > 0
         if had_workers and not self._has_workers:
             self.announce(

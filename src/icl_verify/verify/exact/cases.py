@@ -177,10 +177,7 @@ def _judged(instance: Statement, case: Case, setup: Setup) -> Finding:
         try_proof=case.covers == "all",
         shown={name: plain(x) for name, x in _values(case).items() if str(name).isidentifier()},
     )
-    # A later look at more repeats, or a variant of the statement, poses most of its problems again.
-    finding = setup.solved.get(problem.key) or finding_on(problem, setup.time_limit)
-    if finding.verdict is not Verdict.INCONCLUSIVE:
-        setup.solved[problem.key] = finding
+    finding = finding_on(problem, setup)
     if finding.verdict is Verdict.FAIL and constants and not isinstance(claim, ORDERS):
         finding = doubt(f"{finding.detail}, but {constants[0]} is free to take another value")
     if finding.basis is Basis.PROVED and case.covers != "all":

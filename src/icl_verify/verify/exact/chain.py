@@ -2,14 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cache
+from functools import partial
 
-from sympy import Symbol
-from sympy.logic.boolalg import Boolean
-
-from icl_verify.theory.claims import Claim
-from icl_verify.theory.statement import Paper, Statement, Step
+from icl_verify.processes.turns import side_by_side
+from icl_verify.theory.statement import Statement, Step
 from icl_verify.theory.typeset.formulas import as_text
+from icl_verify.verify.check import Setup
 from icl_verify.verify.exact.problem import posed
 from icl_verify.verify.exact.solver import finding_on
 from icl_verify.verify.results.finding import (
@@ -27,7 +25,7 @@ SUBJECT = "its proof"
 
 
 def check_proof(
-    statement: Statement, judge: Callable[[Statement], Report], seconds: float
+    statement: Statement, judge: Callable[[Statement], Report], setup: Setup
 ) -> Iterator[Finding | Caveat]:
     """Context findings. A step that cites a statement takes that statement's verdict."""
     proof, claim = statement.proof, statement.formula
@@ -37,11 +35,17 @@ def check_proof(
         replace(claim, lhs=proof.bound_on(claim.lhs)),
         assuming=[*statement.assuming.values(), *proof.assuming],
     )
-    for step in (*proof.steps, end):
+    steps = [*proof.steps, end]
+
+    def algebra(step: Step) -> Finding:
+        problem = posed(step.claim, step.assuming, constants=proof.constants, paper=statement.paper)
+        return finding_on(problem, setup)
+
+    plain = [step for step in steps if step.by is None]
+    solved = iter(side_by_side([partial(algebra, step) for step in plain]))
+    for step in steps:
         if step.by is None:
-            finding = _algebra(
-                step.claim, tuple(step.assuming), tuple(proof.constants), statement.paper, seconds
-            )
+            finding = next(solved)
             if finding.verdict is not Verdict.PASS:
                 note = f"The step '{step.name}' is not established: {finding.detail}."
                 yield Caveat(statement.label, note, Mark.PROOF_GAP)
@@ -69,14 +73,3 @@ def check_proof(
             role=Role.CONTEXT,
             evidence=ProofStep(step=text, by=step.by.label if step.by else None),
         )
-
-
-@cache
-def _algebra(
-    claim: Claim,
-    assuming: tuple[Boolean, ...],
-    constants: tuple[Symbol, ...],
-    paper: Paper | None,
-    seconds: float,
-) -> Finding:
-    return finding_on(posed(claim, assuming, constants=constants, paper=paper), seconds)

@@ -52,7 +52,7 @@ def _finding(statement: Statement, claim: Claim, setup: Setup) -> Finding:
         return doubt(f"a limit is 0 or infinity, so write it in the distance to {odd[0]}")
     others = [x for x in statement.claims.values() if statement.exists and x != claim]
     beside = [_problem(statement, other, setup) for other in others]
-    found = finding_on(replace(_problem(statement, claim, setup), beside=beside), setup.time_limit)
+    found = finding_on(replace(_problem(statement, claim, setup), beside=beside), setup)
     if glued := _perhaps_a_product(statement):
         remedy = f'write it with a space, or declare it with let = ["{glued}: real"]'
         softened = excused(found, f"{glued} is read as one name; {remedy}")

@@ -17,7 +17,7 @@ from icl_verify.verify.results.rules import doubt
 
 # Of effort: before a proof is tried, after that, and on a path that is headed for a breach.
 _FIRST, _MAIN, _FURTHER = 0.7, 3.6, 9.0
-_AFTER_A_PROOF = 0.5
+_BESIDE_A_PROOF = 0.5
 _SWEEP = 1.2
 _AGAIN = 4.0  # on fresh starts, if the sides meet
 _TIGHT = 1e-4
@@ -28,19 +28,19 @@ _LEAST_TOP = 4
 def settled(
     hunt: Hunt,
     is_mirrored: bool,
-    prove: Callable[[], Finding | None],
+    prove: Callable[[Callable[[], None]], Finding | None] | None,
     prove_at: Callable[[list[Sizes]], list[Sizes]],
 ) -> Finding:
-    breach = hunt.climb(_FIRST)
-    if (
-        not (breach or hunt.hole)
-        and any(x.inside for x in hunt.visits.values())
-        and (proof := prove())
-    ):
-        if hunt.climb(_AFTER_A_PROOF):
+    """`prove` is given something to do while the solver's process works."""
+    breach, until = hunt.climb(_FIRST), hunt.effort.spent + _MAIN * hunt.effort.scale
+    if prove and not (breach or hunt.hole) and any(x.inside for x in hunt.visits.values()):
+        found: list[Breach | None] = []
+        proof, breach = prove(lambda: found.append(hunt.climb(_BESIDE_A_PROOF))), found[0]
+        if proof and breach:
             raise DisagreementError("It was proved, and yet a search breaks it.")
-        return wording.undefined(hunt.hole) if hunt.hole else proof
-    breach = breach or hunt.climb(_MAIN)
+        if proof:
+            return wording.undefined(hunt.hole) if hunt.hole else proof
+    breach = breach or hunt.climb((until - hunt.effort.spent) / hunt.effort.scale)
     breach = breach or (hunt.sweep(_SWEEP) if hunt.visits else None)
     breach = breach or hunt.far_out()
     is_near = any(x.ratio > 0.98 and x.numbers > 8 for x in hunt.visits.values())
@@ -151,13 +151,13 @@ def _refuted(hunt: Hunt, breach: Breach, is_mirrored: bool) -> Finding:
 
 
 def _repair(hunt: Hunt, breach: Breach, side: str) -> str:
-    found = worst_beyond(hunt, breach.point.sizes)
+    found = worst_beyond(hunt, breach.point.sizes, hopeless := 1000 * hunt.literal)
     at_the_witness = float(breach.instance.lhs / breach.instance.rhs)
     sizes, ratio = max(
         [(breach.point.sizes, at_the_witness), *found],
         key=lambda pair: pair[1] * (1 + 1e-4 * (pair[0] == breach.point.sizes)),
     )
-    if ratio > 1000 * hunt.literal:
+    if ratio > hopeless:
         return "; the ratio of the sides passes 1,000, so a constant is unlikely to repair it"
     digits = max(3, 2 - math.floor(math.log10(max(ratio - 1, 1e-12))))
     constant = _factor(hunt.goal.rhs) / _factor(hunt.goal.lhs)

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from icl_verify.theory.objects.dependence import AVERAGES, averaged
 from icl_verify.theory.objects.terms import Lemma
@@ -123,7 +124,7 @@ def _exactly(case: Case, hunt: Hunt, setup: Setup) -> Outcome:
     finding = explicit.settled(
         hunt,
         case.is_mirrored,
-        lambda: proofs.for_every_size(lemma, goal, setup) if case.is_whole else None,
+        partial(proofs.for_every_size, lemma, goal, setup) if case.is_whole else None,
         lambda sizes: proofs.at_sizes(lemma, goal, setup, sizes) if case.is_whole else [],
     )
     sizes = [visit.sizes for visit in hunt.visits.values() if visit.tests]

@@ -1,14 +1,26 @@
-"""What a method gives back for one goal."""
+"""What a search is given, and what a method gives back for one goal."""
 
 import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from icl_verify.theory.objects.terms import Lemma
 from icl_verify.verify.results.finding import Finding, Method, Table
 from icl_verify.verify.results.rules import Trial, settle
 
 Found = list[Finding | Trial | Table]
 Item = Finding | Trial | Table | Method
+
+
+class Search(NamedTuple):
+    """All that decides what is found."""
+
+    lemma: Lemma
+    seed: int
+    device: str
+    time_limit: float
+    effort: float
+    error_budget: float
 
 
 class Outcome(NamedTuple):

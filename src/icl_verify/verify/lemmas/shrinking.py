@@ -45,8 +45,8 @@ def _largest_that_held(hunt: Hunt, sizes: Sizes, name: str) -> int:
     return max([min(hunt.lemma.sizes[name] or 0, sizes[name]) - 1, *below])
 
 
-def worst_beyond(hunt: Hunt, sizes: Sizes) -> list[tuple[Sizes, float]]:
-    """The worst ratio at a size that breaks, and at two larger ones."""
+def worst_beyond(hunt: Hunt, sizes: Sizes, enough: float) -> list[tuple[Sizes, float]]:
+    """The worst ratio at a size that breaks, and at two larger ones, until it passes `enough`."""
     found: list[tuple[Sizes, float]] = []
     until = hunt.effort.spent + _BEYOND * hunt.effort.scale
     for factor in (1, 2, 4) if sizes else (1,):
@@ -54,6 +54,8 @@ def worst_beyond(hunt: Hunt, sizes: Sizes) -> list[tuple[Sizes, float]]:
         slope = hunt.slope(larger) if hunt.effort.spent < until else None
         if slope is None or (found and slope.step_cost > 0.01):
             break
-        looks = list(slope.ascend(hunt.started(slope), 2, hunt.reach))
+        looks = list(slope.ascend(hunt.started(slope), 1 if found else 2, hunt.reach))
         found.append((larger, hunt.record(slope, looks).ratio))
+        if found[-1][1] > enough:
+            break
     return found

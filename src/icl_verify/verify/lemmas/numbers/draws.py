@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 from scipy import special
 from torch import Tensor
+
+from icl_verify.simulate.replay.recording import in_numpy
 
 
 def noise_shape(law: str, shape: Sequence[int], cells: int, trials: int) -> list[int]:
@@ -37,19 +40,20 @@ def _with_slope(value: Tensor, guide: Tensor) -> Tensor:
 def _count(z: Tensor, beyond: Callable[..., Any], *parameters: Tensor) -> Tensor:
     """`beyond` gives the chance of more than a count. The mean is the product of the parameters."""
     mean = math.prod(parameters[1:], start=parameters[0])
-    given = [x.detach().cpu().numpy() for x in (mean, _below(-z), *parameters)]
-    centre, share, *values = given
+    return _with_slope(in_numpy(partial(_least_count, beyond), mean, _below(-z), *parameters), mean)
+
+
+def _least_count(beyond: Callable[..., Any], centre: Any, share: Any, *values: Any) -> Any:
     reach = 10 * np.sqrt(np.nan_to_num(centre)) + 25
     low, high = np.floor(np.maximum(centre - reach, 0)), np.floor(centre + reach)
     if centre.size == 1 and high - low < share.size:  # one table serves every draw
         counts = np.arange(low.item(), high.item() + 1)
-        places = np.searchsorted(-beyond(counts, *(x.item() for x in values)), -share)
-        return _with_slope(torch.as_tensor(low + places, device=z.device), mean)
+        return low + np.searchsorted(-beyond(counts, *(x.item() for x in values)), -share)
     for _ in range(int(min(2 * reach.max(initial=1), 2**60)).bit_length()):
         middle = np.floor((low + high) / 2)
         is_higher = beyond(middle, *values) > share
         low, high = np.where(is_higher, middle + 1, low), np.where(is_higher, high, middle)
-    return _with_slope(torch.as_tensor(high, device=z.device), mean)
+    return high
 
 
 def _place(rising: Tensor, share: Tensor) -> Tensor:
@@ -70,8 +74,7 @@ def _more_successes(k: Any, n: Any, p: Any) -> Any:
 
 
 def _gamma(z: Tensor, shape: Tensor, rate: Tensor | float) -> Tensor:
-    draws = special.gammainccinv(shape.detach().cpu().numpy(), _below(-z).cpu().numpy())
-    return torch.as_tensor(draws, device=z.device) / rate
+    return in_numpy(special.gammainccinv, shape, _below(-z)) / rate
 
 
 def _category(z: Tensor, chances: Tensor) -> Tensor:

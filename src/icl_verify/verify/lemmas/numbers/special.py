@@ -10,10 +10,11 @@ import torch
 from scipy import special
 from torch import Tensor
 
+from icl_verify.simulate.replay.recording import in_numpy
 from icl_verify.theory.conditions import RELATIONS
 
 _TIE = 1e-12
-_SOFTNESS = (0.1, 0.01, 0.3, 0.03, 0.001)
+_SOFTNESS = torch.tensor([0.1, 0.01, 0.3, 0.03, 0.001], dtype=torch.float32)
 
 
 def _gamma_below(a: Any, x: Any) -> Any:
@@ -33,18 +34,19 @@ class _FromScipy(torch.autograd.Function):
 
     @staticmethod
     def forward(context: Any, function: Callable[..., Any], *values: Tensor) -> Tensor:
-        context.kept = function, [x.detach().cpu().numpy() for x in values]
-        context.value = function(*context.kept[1])
-        return torch.as_tensor(context.value, dtype=torch.float64, device=values[0].device)
+        value = in_numpy(function, *values).double()
+        context.function = function
+        context.save_for_backward(value, *values)
+        return value
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        (function, values), slopes = context.kept, list[Tensor | None]()
+        (value, *values), slopes = context.saved_tensors, list[Tensor | None]()
         for place, is_needed in enumerate(context.needs_input_grad[1:]):
-            step = -1e-7 * np.abs(values[place]) - 1e-200
+            step = -1e-7 * values[place].abs() - 1e-200
             moved = (x + step if at == place else x for at, x in enumerate(values))
-            slope = np.nan_to_num((function(*moved) - context.value) / step) if is_needed else None
-            slopes.append(None if slope is None else gradients[0] * torch.as_tensor(slope))
+            rise = in_numpy(context.function, *moved) - value if is_needed else None
+            slopes.append(None if rise is None else gradients[0] * (rise / step).nan_to_num())
         return None, *slopes
 
 
@@ -97,7 +99,7 @@ class Comparer:
         if not (has_a_slope and torch.is_grad_enabled()) or truth.shape[1] % count:
             return truth
         gap = (left - right).nan_to_num(0, 0, 0).unflatten(1, (-1, count))
-        softness = torch.tensor(_SOFTNESS).repeat(gap.shape[1])[: gap.shape[1], None]
+        softness = _SOFTNESS.to(gap.device).repeat(gap.shape[1])[: gap.shape[1], None]
         width = softness * (gap - gap.mean(2, True)).abs().mean(2, True).detach() + 1e-200
         soft: Tensor = ((gap if ">" in self.relation else -gap) / width).sigmoid().flatten(1)
         return truth + (soft - soft.detach())

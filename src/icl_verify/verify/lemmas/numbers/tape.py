@@ -118,8 +118,9 @@ class Program(NamedTuple):
                 values[output] = rough(*arguments)
             else:
                 value = rough(*arguments)
-                jitter = torch.rand(value.shape, generator=noise, dtype=torch.float32) - 0.5
-                values[output] = value + value * jitter * (2 * _NOISE)
+                jitter = torch.empty(value.shape, dtype=torch.float32)
+                jitter.uniform_(-_NOISE, _NOISE, generator=noise)
+                values[output] = torch.addcmul(value, value, jitter)
         return values
 
     def __call__(self, *given: Tensor, noise: torch.Generator | None = None) -> list[Tensor]:

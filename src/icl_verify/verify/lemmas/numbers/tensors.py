@@ -10,9 +10,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from icl_verify.simulate.replay.recording import in_numpy
 from icl_verify.theory.conditions import RELATIONS
 from icl_verify.theory.objects.affine import affine_step
 from icl_verify.theory.objects.extent import MOST_NUMBERS
@@ -369,8 +371,8 @@ class Tensors:
             return self.tape.constant(torch.full((1, 1, *self.shape(term)), math.nan).double())
 
         def places(values: Tensor) -> Tensor:
-            indices = values.detach().nan_to_num().round().long().cpu()
-            return indices.apply_(lambda x: where.get(x, -1)).to(values.device)
+            look_up = np.vectorize(lambda x: where.get(x, -1), otypes=[np.int64])
+            return in_numpy(look_up, values.detach().nan_to_num().round().long())
 
         return self._rows_of(table, self._moved(places, index))
 

@@ -6,14 +6,16 @@ are moved back inside it before any of them counts.
 
 import math
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from icl_verify.settings import TIME_LIMIT
+from icl_verify.simulate.replay import Replayed
 from icl_verify.theory.objects.terms import Lemma, Relation
 from icl_verify.verify.lemmas.numbers.sampler import Sampler
 from icl_verify.verify.lemmas.numbers.tape import Program, TooLargeError
@@ -21,6 +23,7 @@ from icl_verify.verify.lemmas.search import starts
 from icl_verify.verify.lemmas.search.chart import Chart
 from icl_verify.verify.lemmas.search.landscape import Landscape, Measure, Sides, Survey, as_sides
 from icl_verify.verify.lemmas.search.starts import Memory, Points
+from icl_verify.verify.steps import note_an_accident
 
 ROUND = 25  # steps between two surveys
 _BATCH, _LEAST_BATCH = 72, 12
@@ -51,6 +54,7 @@ class Effort:
     def spend(self, work: float) -> None:
         self.spent += work
         if time.thread_time() - self.began > 2.5 * self.time_limit + 5:
+            note_an_accident()
             raise OutOfTimeError
 
 
@@ -80,7 +84,8 @@ class Slope:
         self.moves = torch.ones(self.chart.count, dtype=torch.bool)
         for (name, _), block in self.chart.blocks.items():
             self.moves[block.columns] = name not in pinned
-        self._work, kept = self.landscape.whole.load(*starts.fresh(self.chart, 1, self.random, 1))
+        one = starts.fresh(self.chart, 1, self.random, 1)
+        self._work, kept = self.landscape.whole.load(*one)
         if kept * _LEAST_BATCH > _MOST_KEPT:
             raise TooLargeError
         fitting = int(_WORK_PER_STEP / (self._work + 4 * self.chart.count + 1)) // 6 * 6
@@ -93,6 +98,7 @@ class Slope:
         ]
         self._climb = self.landscape.program(self._loose, with_claim=True)
         self._return = self.landscape.program(self._loose, with_claim=False)
+        self._comparisons = [x.gap.shape[1] for x in as_sides(self._return(*one))]
 
     @property
     def step_cost(self) -> float:
@@ -184,42 +190,50 @@ class Slope:
         """By Adam. It yields a look at the starts, and one after each round."""
         points = Points(points.free.clamp(-reach, reach), points.wide)
         yield (look := self.look(points, reach))
+        if not (rounds and self.moves.any()):
+            return
         batch, steps = len(points.free), rounds * ROUND
         rates = pace * torch.tensor([0.25, 0.1, 0.1, 0.04, 0.1]).repeat(batch)[:batch, None]
-        # Adam's step is as long in every entry. In a large object that would undo its pattern.
-        is_even = (torch.arange(batch)[:, None] % 3 != 1) & (self.chart.count > 50)
-        # The starts take turns among three measures of the gap. An order has only the ratio.
-        turn = torch.arange(batch)[:, None] % 4 * (self.landscape.goal.relation != "<~")
-        is_plain, is_raw, cost = turn < 2, turn == 3, self._cost(self._climb, batch)
-        first, second = torch.zeros_like(points.free), torch.zeros_like(points.free)
-        free, prices = look.points.free, [0 * _ONE] * len(self._loose)
-        for step in range(1, steps + 1 if self.moves.any() else 0):
+        free, cost = look.points.free, self._cost(self._climb, batch)
+        first, second = torch.zeros_like(free), torch.zeros_like(free)
+        prices = [free.new_zeros(batch, count) for count in self._comparisons]
+        advance = _replayed(self, batch)
+        for step in range(1, steps + 1):
             self.effort.spend(cost)
-            free = free.detach().requires_grad_()
-            claim, *hypotheses = as_sides(self._climb(free, points.wide))
-            measure, measures = claim.measure(is_plain, is_raw), [x.measure() for x in hypotheses]
-            pairs = zip(prices, measures, strict=True)
-            forces = self._clipped(
-                [(x + _STIFFNESS * y.value).nan_to_num_(0, 0, 0) for x, y in pairs]
+            gradient, first, second, scale, *prices = advance(
+                free, points.wide, first, second, *prices
             )
-            prices = [
-                0.9 * price + 0.1 * force for price, force in zip(prices, forces, strict=True)
-            ]
-            pulls = zip(hypotheses, measures, (-force for force in forces), strict=True)
-            gradient = self._gradient(free, [(claim, measure, self._aim(measure.value)), *pulls])
-            first.lerp_(gradient, 0.15)
-            scale = second.lerp_(gradient.square(), 0.05).sqrt()
-            if self.chart.count > 50:
-                scale = torch.where(is_even, self._by_block(scale), scale)
-            scale += scale.amax(1, True).mul_(1e-3).add_(1e-200)
             cooling = min(1, 2.5 * (1 - step / steps) + 0.02) ** 2
             size = cooling * math.sqrt(1 - 0.95**step) / (1 - 0.85**step)
-            free = free.detach().addcdiv(first * rates, scale, value=size).clamp_(-reach, reach)
+            free = free.addcdiv(first * rates, scale, value=size).clamp_(-reach, reach)
             if step % ROUND == 0:
                 yield (look := self.look(Points(free, points.wide), reach))
                 is_lost = (~look.survey.is_test | (gradient == 0).all(1))[:, None]
                 free = torch.where(is_lost & self.moves, self._offspring(look), free)
                 first, second = first * ~is_lost, second * ~is_lost
+
+    def step(
+        self, free: Tensor, wide: Tensor, first: Tensor, second: Tensor, *prices: Tensor
+    ) -> list[Tensor]:
+        """The gradient, Adam's two moments and its scale, and the loose hypotheses' prices."""
+        starts = torch.arange(len(free))[:, None]
+        # The starts take turns among three measures of the gap. An order has only the ratio.
+        turn = starts % 4 * (self.landscape.goal.relation != "<~")
+        free = free.detach().requires_grad_()
+        claim, *hypotheses = as_sides(self._climb(free, wide))
+        measure, measures = claim.measure(turn < 2, turn == 3), [x.measure() for x in hypotheses]
+        pairs = zip(prices, measures, strict=True)
+        forces = self._clipped([(x + _STIFFNESS * y.value).nan_to_num_(0, 0, 0) for x, y in pairs])
+        pulls = zip(hypotheses, measures, (-force for force in forces), strict=True)
+        gradient = self._gradient(free, [(claim, measure, self._aim(measure.value)), *pulls])
+        first, second = first.lerp(gradient, 0.15), second.lerp(gradient.square(), 0.05)
+        scale = second.sqrt()
+        if self.chart.count > 50:
+            # Adam's step is as long in every entry. In a large object that would undo its pattern.
+            scale = torch.where(starts % 3 != 1, self._by_block(scale), scale)
+        scale += scale.amax(1, True).mul_(1e-3).add_(1e-200)
+        paid = (0.9 * price + 0.1 * force for price, force in zip(prices, forces, strict=True))
+        return [gradient, first, second, scale, *paid]
 
     def _by_block(self, scale: Tensor) -> Tensor:
         """For each object, twice the root mean square of its entries."""
@@ -235,6 +249,12 @@ class Slope:
         shares = torch.rand(len(free), 1, generator=self.random)
         is_changed = torch.rand(free.shape, generator=self.random) < shares**2 + 1 / free.shape[1]
         return torch.where(is_changed, noise, best)
+
+
+@lru_cache(maxsize=1)
+def _replayed(slope: Slope, batch: int) -> Callable[..., Sequence[Tensor]]:
+    """Only the latest is kept, since a recording holds every result of a step."""
+    return Replayed(slope.step)
 
 
 def best_of(looks: Sequence[Look]) -> Look:

@@ -1,0 +1,1 @@
+"""How work is shared between this process and its helpers."""
