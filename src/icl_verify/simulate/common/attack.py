@@ -34,7 +34,11 @@ def attack(
     if eps == 0:
         return prompts.tokens
     clean, axes = prompts.tokens.detach(), (-2, -1)
-    shift = torch.zeros_like(clean)
+    shift, squares = torch.zeros_like(clean), torch.empty_like(clean)
+
+    def length(vectors: Tensor) -> Tensor:
+        return torch.mul(vectors, vectors, out=squares).sum(axes, keepdim=True).sqrt()
+
     for _ in range(steps):
         with torch.enable_grad():
             tokens = (clean + shift).requires_grad_()
@@ -42,10 +46,13 @@ def attack(
             # The loss's gradient vanishes at a perfect prediction; that of |error| need not.
             away = torch.where(predictions < prompts.targets, -1.0, 1.0)
             (gradient,) = torch.autograd.grad((away * predictions).sum(), tokens)
-        gradient = torch.zeros_like(clean).copy_(gradient)
+        if gradient.stride() != shift.stride():
+            gradient = torch.empty_like(clean).copy_(gradient)
         gradient[..., -1] = 0
-        step = direction(gradient, axes)
+        largest = torch.maximum(gradient.amax(axes), -gradient.amin(axes))
         # Where the model is flat, move the query anyway: staying put would stall for good.
-        step[..., -1, 0] += step.abs().amax(axes) == 0
-        shift = into_ball(shift + step_size * eps * step, eps, axes)
+        gradient[..., -1, 0] += largest == 0
+        gradient /= largest.masked_fill(largest == 0, 1)[..., None, None]  # as `direction` does
+        shift.addcmul_(gradient, step_size * eps / length(gradient))
+        shift *= (eps / length(shift)).clamp(max=1)
     return clean + shift

@@ -22,7 +22,7 @@ _MOST_RECORDINGS = 4
 class Replayed:
     """`function` must depend on nothing that changes but its arguments and random generators.
 
-    Their shapes must stay the same. What a call returns is written over by the next one.
+    What a call returns is written over by the next one.
     """
 
     def __init__(self, function: Callable[..., Sequence[Tensor]]) -> None:
@@ -34,16 +34,15 @@ class Replayed:
         self._recordings, self._has_served = 0, False
 
     def __call__(self, *given: Tensor) -> Sequence[Tensor]:
-        if self._calls:
+        if self._calls and [x.shape for x in given] == [x.shape for x in self._inputs]:
             had_served, self._has_served = self._has_served, self._replay(given)
             if self._has_served:
                 return self._outputs
             if had_served:  # one odd call is not worth a recording
                 return self._function(*given)
         self._calls = []
-        return (
-            self._record(given) if self._recordings < _MOST_RECORDINGS else self._function(*given)
-        )
+        is_recorded = self._recordings < _MOST_RECORDINGS and given[0].is_cpu
+        return self._record(given) if is_recorded else self._function(*given)
 
     def _replay(self, given: Sequence[Tensor]) -> bool:
         states = [(generator, generator.get_state()) for generator in self._generators]

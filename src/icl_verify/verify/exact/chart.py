@@ -178,10 +178,14 @@ class Chart:
 
 def _placed(coordinates: Floats, low: Floats, high: Floats) -> Floats:
     z = np.minimum(coordinates, _FURTHEST)
-    from_low, from_high = low + (high - low) * expit(z), high - (high - low) * expit(-z)
-    one_sided = np.where(np.isfinite(low), low + np.exp(z), high - np.exp(z))
-    bounded = np.where(np.isfinite(high - low), np.where(z < 0, from_low, from_high), one_sided)
-    return np.where(np.isinf(low) & np.isinf(high), np.sinh(np.maximum(z, -_FURTHEST)), bounded)
+    is_bounded = np.isfinite(high - low)
+    placed = np.where(np.isfinite(low), low + (grown := np.exp(z)), high - grown)
+    if is_bounded.any():
+        near = (high - low) * expit(-np.abs(z))
+        placed = np.where(is_bounded, np.where(z < 0, low + near, high - near), placed)
+    if (is_free := np.isinf(low) & np.isinf(high)).any():
+        placed = np.where(is_free, np.sinh(np.maximum(z, -_FURTHEST)), placed)
+    return placed
 
 
 def _rounded(values: Floats, low: Floats, high: Floats) -> Floats:

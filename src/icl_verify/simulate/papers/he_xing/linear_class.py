@@ -9,11 +9,18 @@ from typing import Literal
 
 import torch
 from torch import Generator, Tensor
+from torch.nn.functional import normalize
 
 from icl_verify.simulate.common.ascent import ascend
 from icl_verify.simulate.common.attack import direction
-from icl_verify.simulate.common.randomness import normal, signs, streams
-from icl_verify.simulate.common.spectra import after_worst_attack, singular_values, spectrum_bytes
+from icl_verify.simulate.common.randomness import many_signs, normal, streams
+from icl_verify.simulate.common.spectra import (
+    after_worst_attack,
+    gram_root,
+    root_size,
+    singular_values,
+    spectrum_bytes,
+)
 from icl_verify.simulate.common.variation import AS_PRINTED, Variation
 from icl_verify.simulate.execution.experiment import Result, batches, collect
 from icl_verify.simulate.execution.runner import Runner
@@ -56,14 +63,23 @@ def attacked_loss_supremum(
     vectors. The value at w = mu, whose mean over the signs is zero, is subtracted to cut the noise.
     """
     offset = queries.new_zeros(()) if misfit is None else misfit[..., None, None, :]
-    axes, mu = axes[..., None, None, :], mu[..., None, None, :]
+    axes, mu, signs = axes[..., None, None, :], mu[..., None, None, :], sigma[..., None]
+    balance = sigma.sum(-1, keepdim=True)
+
+    def signed_sum(errors: Tensor, weight: Tensor) -> Tensor:
+        """With the square multiplied out, so that few tensors have a number for each query."""
+        reach = eps * weight.norm(dim=-1)
+        squares, sizes = ((x @ signs)[..., 0] for x in (errors * errors, errors.abs()))
+        total: Tensor = squares + reach * (2 * sizes + reach * balance)
+        return total
+
+    at_the_centre = signed_sum(offset + torch.zeros_like(signs.mT), mu)
 
     def objective(points: list[Tensor]) -> Tensor:
         shift = axes * points[0] + ball * points[1]
         errors = (shift.flatten(-3, -2) @ queries.mT).unflatten(-2, shift.shape[-3:-1])
-        losses = ((errors + offset).abs() + eps * (mu + shift).norm(dim=-1, keepdim=True)).square()
-        gains: Tensor = losses - (offset.abs() + eps * mu.norm(dim=-1, keepdim=True)).square()
-        return (sigma[..., None, :] * gains).mean(-1)
+        gain = signed_sum(errors if misfit is None else errors + offset, mu + shift) - at_the_centre
+        return gain / queries.shape[-2]
 
     return ascend(objective, [start, start], _ASCENT_STEPS).amax(-1).clamp(min=0)
 
@@ -100,58 +116,67 @@ class LinearComplexity:
     @property
     def least_bytes(self) -> int:
         sample = 4 * self.m * (self.d + self.draws)
-        return spectrum_bytes(self.t, self.d) + sample + 8 * self.seeds * self.contexts
+        return (
+            spectrum_bytes(self.variation, self.t, self.d) + sample + 8 * self.seeds * self.contexts
+        )
 
     def run(self, runner: Runner) -> Result:
         # Each point has its own draws, whatever the number of seeds.
         named = vars(self) | {"variation": self.variation.design}
         name = (self.seed, "linear", *list(named.values())[:-2])
         generators = streams(range(self.seeds), *name)
-        size = self.t * self.d + self.m * (self.d + _ASCENT_STARTS * self.draws)
+        size = root_size(self.variation, self.t, self.d)
+        size += self.m * (self.d + _ASCENT_STARTS * self.draws)
         flat = collect(
-            self._measure([generator], len(batch), runner.device)
-            for generator in generators
-            for batch in batches(self.contexts, size)
+            self._measure([generators[seed] for seed in seeds], len(contexts), runner.device)
+            for seeds in batches(self.seeds, 4 * size * self.contexts)
+            for contexts in batches(self.contexts, size)
         )
         return {name: values.reshape(self.seeds, self.contexts) for name, values in flat.items()}
 
     def _measure(
-        self, generator: list[Generator], count: int, device: torch.device
+        self, generators: list[Generator], count: int, device: torch.device
     ) -> dict[str, Tensor]:
-        (context,) = self.variation.inputs(generator, count, self.t, self.d).to(device)
-        (queries,) = self.variation.inputs(generator, count, self.m, self.d).to(device)
-        (sigma,) = signs(generator, count, self.draws, self.m).to(device)
+        """For `count` contexts of each seed."""
+        roots = [gram_root(self.variation, x, count, self.t, self.d) for x in generators]
+        context = torch.cat(roots).to(device, torch.float32)
+        queries = self.variation.inputs(generators, count, self.m, self.d).flatten(0, 1).to(device)
+        sigma = torch.cat([many_signs(x, count, self.draws, self.m) for x in generators]).to(device)
         if self.variation != AS_PRINTED:  # the paper's queries look the same in every basis
             queries = queries @ torch.linalg.eigh(context.mT @ context).eigenvectors
         spectra = after_worst_attack(singular_values(context), self.context_attack)
         axes = (self.r**0.5 / spectra).float()
         if self.of == "loss":
-            return self._loss_class(generator, axes, spectra.float(), queries, sigma)
+            return self._loss_class(generators, axes, spectra.float(), queries, sigma)
         queries = self._pushed(queries)
         if self.of == "per-query":
             return {"complexity": per_query_supremum(axes, self.ball, queries)}
         return {"complexity": function_supremum(axes, self.ball, queries, sigma).mean(-1)}
 
     def _pushed(self, queries: Tensor) -> Tensor:
-        return queries + self.query_attack * direction(queries, (-1,))
+        if not self.query_attack:
+            return queries
+        return queries + self.query_attack * normalize(queries, dim=-1)
 
     def _loss_class(
         self,
-        generator: list[Generator],
+        generators: list[Generator],
         axes: Tensor,
         spectra: Tensor,
         queries: Tensor,
         sigma: Tensor,
     ) -> dict[str, Tensor]:
-        count, eps = len(axes), self.query_attack
-        (mu,) = normal(generator, count, self.d).to(axes.device) / self.d**0.5
-        (start,) = normal(generator, count, self.draws, _ASCENT_STARTS, self.d).to(axes.device)
+        def drawn(*shape: int) -> Tensor:
+            count = len(axes) // len(generators)
+            return normal(generators, count, *shape).flatten(0, 1).to(axes.device)
+
+        eps, misfit = self.query_attack, None
+        mu, start = drawn(self.d) / self.d**0.5, drawn(self.draws, _ASCENT_STARTS, self.d)
         labels = (queries @ mu[..., None])[..., 0]
         if noise := self.variation.noise:
             # Along each axis, least squares misses the task by the noise over the singular value.
-            mu = mu + noise * normal(generator, count, self.d)[0].to(axes.device) / spectra
-            labels = labels + noise * normal(generator, count, self.m)[0].to(axes.device)
-        misfit = (queries @ mu[..., None])[..., 0] - labels
+            mu, labels = mu + noise * drawn(self.d) / spectra, labels + noise * drawn(self.m)
+            misfit = (queries @ mu[..., None])[..., 0] - labels
         found = attacked_loss_supremum(
             axes, self.ball, queries, sigma, mu, eps, direction(start, (-1,)), misfit
         )

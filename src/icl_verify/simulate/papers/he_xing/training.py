@@ -11,6 +11,7 @@ from icl_verify.simulate.common.attack import Predictor
 from icl_verify.simulate.common.prompts import Prompts
 from icl_verify.simulate.papers.he_xing.models import block, low_rank, low_rank_block, one_layer
 from icl_verify.simulate.papers.he_xing.models.products import Product, product, training_product
+from icl_verify.simulate.replay import Replayed
 
 Model = one_layer.Transformer | block.Block
 _Model = TypeVar("_Model", bound=Model)
@@ -20,6 +21,7 @@ Backward = Callable[[Model, Prompts], Tensor]
 
 # Their gradients are written over by `training_product`. The others add up, and must be cleared.
 _LARGE = frozenset({"query", "key", "value", "mix", "up", "down"})
+_WIDEST_REPLAYED = 64  # beyond it a step waits on its products, and not on Python
 
 
 def mean_squared_error(predictions: Tensor, targets: Tensor) -> Tensor:
@@ -72,6 +74,19 @@ class Trainer(Generic[_Model]):
         self._means = [torch.zeros_like(weight) for weight in self._weights]
         self._squares = [torch.zeros_like(weight) for weight in self._weights]
         self._steps = [torch.zeros((), device=weight.device) for weight in self._weights]
+        is_small = backward is low_rank_backward and model.width <= _WIDEST_REPLAYED
+        self._gradients = Replayed(self._by_autograd) if is_small else self._left_in_the_weights
+
+    def _by_autograd(self, tokens: Tensor, targets: Tensor, *weights: Tensor) -> list[Tensor]:
+        leaves = [weight.detach().requires_grad_() for weight in weights]
+        model = self._model.with_weights(dict(zip(self._model.weights(), leaves, strict=True)))
+        losses = mean_squared_error(predictor(model, tokens.shape[2] - 1)(tokens), targets)
+        gradients = torch.autograd.grad(losses.sum(), leaves)
+        return [losses.detach(), *(gradient.contiguous() for gradient in gradients)]
+
+    def _left_in_the_weights(self, tokens: Tensor, targets: Tensor, *_: Tensor) -> list[Tensor]:
+        losses = self._backward(self._model, Prompts(tokens, targets))
+        return [losses, *(cast(Tensor, weight.grad) for weight in self._weights)]
 
     @property
     def model(self) -> _Model:
@@ -79,8 +94,7 @@ class Trainer(Generic[_Model]):
 
     def step(self, prompts: Prompts, rate: float) -> Tensor:
         """One update. Returns each model's loss before it."""
-        losses = self._backward(self._model, prompts)
-        gradients = [cast(Tensor, weight.grad) for weight in self._weights]
+        losses, *gradients = self._gradients(*prompts, *(x.detach() for x in self._weights))
         # torch.optim.Adam's own update and defaults, without the seconds that the class takes to
         # import torch's compiler.
         with torch.no_grad():
@@ -100,4 +114,4 @@ class Trainer(Generic[_Model]):
                 beta2=0.999,
                 eps=1e-8,
             )
-        return losses
+        return losses.clone()

@@ -14,6 +14,7 @@ from icl_verify.simulate.execution.experiment import Result
 from icl_verify.simulate.execution.runner import Runner
 from icl_verify.simulate.papers.song.holdout import Holdout
 from icl_verify.simulate.papers.song.tasks import Prompts
+from icl_verify.simulate.replay import Replayed
 
 _RIDGES = (0.01, 0.3)
 _WIDTH, _START_SCALE = 16, 0.1
@@ -44,20 +45,27 @@ def two_layer(prompts: Prompts, length: int, generator: torch.Generator) -> Tens
         _START_SCALE * signs([generator], groups, tasks, 1, _WIDTH)[0],
         torch.zeros(groups, tasks, 1),
     )
-    inner, bias, outer, offset = parameters = [start.to(x).requires_grad_() for start in starts]
+    parameters = [start.to(x) for start in starts]
 
-    def output(projections: Tensor) -> Tensor:
+    def output(projections: Tensor, bias: Tensor, outer: Tensor, offset: Tensor) -> Tensor:
         return (outer @ (projections + bias).relu_())[:, :, 0] + offset
 
-    optimiser = torch.optim.SGD(parameters, _RATE, _MOMENTUM, weight_decay=_DECAY, foreach=True)
+    def slopes(*given: Tensor) -> list[Tensor]:
+        inner, *rest = leaves = [parameter.detach().requires_grad_() for parameter in given]
+        fitted = output((inner.flatten(1, 2) @ x.mT).view(groups, tasks, _WIDTH, length), *rest)
+        gradients = torch.autograd.grad((fitted - y).square().mean(-1).sum(), leaves)
+        return [slope.add(own, alpha=_DECAY) for slope, own in zip(gradients, given, strict=True)]
+
+    # torch.optim.SGD's update, without the seconds that the class takes to import torch's compiler.
+    velocities, gradient_at = [torch.zeros_like(own) for own in parameters], Replayed(slopes)
     predictions = []
     for step in range(1, _STEPS + 1):
-        optimiser.zero_grad()
-        fitted = output((inner.flatten(1, 2) @ x.mT).view(groups, tasks, _WIDTH, length))
-        torch.autograd.backward((fitted - y).square().mean(-1).sum())
-        optimiser.step()
+        for own, velocity, slope in zip(
+            parameters, velocities, gradient_at(*parameters), strict=True
+        ):
+            own.sub_(torch.add(slope, velocity, alpha=_MOMENTUM, out=velocity), alpha=_RATE)
         if step % (_STEPS // _STOPS) == 0:
-            predictions.append(output(inner @ prompts.queries.mT).detach())
+            predictions.append(output(parameters[0] @ prompts.queries.mT, *parameters[1:]))
     return torch.stack(predictions)
 
 

@@ -1,6 +1,6 @@
 """How far sample means stray: the gradient of stage 1, and a label's correlation with the basis."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -71,7 +71,7 @@ class Correlations:
         )
 
     def _deviations(self, runner: Runner, repeat: int) -> Tensor:
-        family, parts = self.family, []
+        family, parts = replace(self.family, d=self.family.r), []  # no other coordinate is read
         name = "correlations", self.seed, repeat
         for chunk in family.prompts(*name, groups=self.prompts, length=self.N):
             prompts = chunk.to(runner.device)

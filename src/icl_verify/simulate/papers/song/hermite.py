@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from functools import reduce
 
 import torch
 from torch import Tensor
@@ -28,9 +29,9 @@ def powers(r: int, degree: int) -> Tensor:
 
 def basis(x: Tensor, degree: int) -> Tensor:
     """An orthonormal basis of the tasks' span: (..., r) gives (..., basis size)."""
-    table = torch.stack(hermite(x, degree), -1)
-    columns = powers(x.shape[-1], degree).to(x.device).T
-    values = table[..., 0, columns[0]]
-    for coordinate, column in enumerate(columns[1:], 1):
-        values = values * table[..., coordinate, column]
-    return values
+    tables = [hermite(coordinate.contiguous(), degree) for coordinate in x.unbind(-1)]
+    columns = [
+        reduce(torch.mul, (table[p] for table, p in zip(tables, row, strict=True) if p))
+        for row in powers(x.shape[-1], degree).tolist()
+    ]
+    return torch.stack(columns, -1)

@@ -34,10 +34,11 @@ def gradient_parts(w: Tensor, chunks: Iterable[Prompts]) -> tuple[Tensor, Tensor
     through_context, through_query, count = torch.zeros_like(w), torch.zeros_like(w), 0
     for prompts in chunks:
         query, y = prompts.queries[:, :, 0], prompts.responses
-        at_query, in_context = query @ w.T, (prompts.inputs @ w.T).relu_()
-        through_query += _weighted_sum(y * (at_query > 0) * (prompts.labels @ in_context), query)
-        weights = prompts.labels.mT @ (y * at_query.relu())
-        through_context += _weighted_sum(weights.mul_(in_context.sign_()), prompts.inputs)
+        at_query, is_active = query @ w.T, (prompts.inputs @ w.T).gt_(0)
+        # ReLU is linear where it is active, so both parts come from one sum over each context.
+        sums = ((prompts.labels[..., None] * prompts.inputs[:, None]).mT @ is_active[:, None]).mT
+        through_query += _weighted_sum(y * (at_query > 0) * (sums * w).sum(-1), query)
+        through_context += ((y * at_query.relu())[..., None] * sums).sum((0, 1))
         count += prompts.labels.numel()
     return through_context / count, through_query / count
 

@@ -4,21 +4,22 @@ A task's prediction is q' Gamma h, for its query's features q and its context's 
 design matrix has the rows q ⊗ h, and a product with it costs two small matrix products.
 """
 
+from collections.abc import Iterable
+
 import torch
 from torch import Tensor
 
-from icl_verify.simulate.papers.he_xing.models.products import product
-
-_TOLERANCE = 1e-4  # of the residual, relative to its start, in the preconditioner's norm
+_TOLERANCE = 1e-3  # of the residual, relative to its start, in the preconditioner's norm
 _MOST_ITERATIONS = 2000
 # With fewer tasks than this, a direct solve in the dual is cheaper than iterating.
 _FEW_TASKS = 1200
+_CACHED = 2**16  # numbers in a block of rows that stays in a core's cache
 
 
 def fit_gamma(queries: Tensor, summaries: Tensor, y: Tensor, ridge: float) -> Tensor:
     """Minimises mean (y - q' Gamma h)^2 + ridge |Gamma|^2. NaN if it does not converge."""
     solve = _in_the_dual if len(y) < _FEW_TASKS else _by_conjugate_gradients
-    return solve(queries.double(), summaries.double(), y.double(), ridge).to(queries.dtype)
+    return solve(queries, summaries, y, ridge).to(queries.dtype)
 
 
 def textbook_fit(queries: Tensor, summaries: Tensor, y: Tensor, ridge: float) -> Tensor:
@@ -32,34 +33,43 @@ def textbook_fit(queries: Tensor, summaries: Tensor, y: Tensor, ridge: float) ->
 
 
 def _in_the_dual(queries: Tensor, summaries: Tensor, y: Tensor, ridge: float) -> Tensor:
+    queries, summaries, y = queries.double(), summaries.double(), y.double()
     kernel = (queries @ queries.T) * (summaries @ summaries.T)
     kernel.diagonal().add_(ridge * len(y))
     weights: Tensor = torch.linalg.solve(kernel, y)
     return queries.T @ (weights[:, None] * summaries)
 
 
-def _principal_axes(rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Second moments, axes, and the rows in those axes. There float32 keeps every scale."""
-    moments, axes = torch.linalg.eigh(rows.T @ rows / len(rows))
-    return moments.clamp(min=0), axes, (rows @ axes).float()
+def _blocks(rows: Tensor, width: int) -> tuple[Tensor, ...]:
+    return tuple(rows.float().split(max(256, _CACHED // width) if rows.is_cpu else len(rows)))
+
+
+def _principal_axes(rows: Tensor) -> tuple[Tensor, Tensor, list[Tensor]]:
+    """Second moments, axes, and blocks of the rows in those axes. There float32 loses little."""
+    blocks = _blocks(rows, rows.shape[1])
+    moments, axes = torch.linalg.eigh(sum((x.T @ x).double() for x in blocks) / len(rows))
+    turn = axes.float()
+    return moments.clamp(min=0), axes, [block @ turn for block in blocks]
 
 
 def _by_conjugate_gradients(queries: Tensor, summaries: Tensor, y: Tensor, ridge: float) -> Tensor:
-    q_moments, q_axes, q = _principal_axes(queries)
-    h_moments, h_axes, h = _principal_axes(summaries)
+    q_moments, q_axes, q_blocks = _principal_axes(queries)
+    h_moments, h_axes, h_blocks = _principal_axes(summaries)
     # A query is independent of its context, so the Hessian is close to a Kronecker product.
     preconditioner = torch.outer(q_moments, h_moments) + ridge
-    scratch = torch.empty_like(q)
 
-    def correlate(values: Tensor) -> Tensor:
-        return product(torch.mul(q, values[:, None], out=scratch).T[None], h[None])[
-            0
-        ].double() / len(y)
+    def correlate(values: Iterable[Tensor]) -> Tensor:
+        total = torch.zeros_like(preconditioner, dtype=torch.float32)
+        for q, h, own in zip(q_blocks, h_blocks, values, strict=True):
+            total.addmm_((q * own[:, None]).T, h)
+        return total.double() / len(y)
 
-    def predict(gamma: Tensor) -> Tensor:
-        return product(h[None], gamma.float().T[None])[0].mul_(q).sum(1)
+    def predict(gamma: Tensor) -> Iterable[Tensor]:
+        """Lazily, so that a block is still in the cache when it is correlated."""
+        turned = gamma.float().T
+        return ((h @ turned).mul_(q).sum(1) for q, h in zip(q_blocks, h_blocks, strict=True))
 
-    residual = correlate(y.float())
+    residual = correlate(_blocks(y, queries.shape[1]))
     gamma, heading = torch.zeros_like(residual), residual / preconditioner
     first = size = (residual * heading).sum()
     for _ in range(_MOST_ITERATIONS):

@@ -3,16 +3,16 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from numpy.polynomial.hermite_e import herme2poly
 from torch import Generator, Tensor
 
 from icl_verify.errors import InputError
 from icl_verify.simulate.common.attack import direction
-from icl_verify.simulate.common.randomness import isotropic, normal, stream
+from icl_verify.simulate.common.randomness import isotropic, many_signs, normal, stream
 from icl_verify.simulate.common.variation import AS_PRINTED, Variation
 
 # A chunk's size depends on neither d nor the learner, so all of them meet the same tasks.
@@ -35,6 +35,13 @@ class Prompts(NamedTuple):
 
     def first(self, groups: int) -> "Prompts":
         return Prompts(*(tensor[:groups] for tensor in self))
+
+
+@cache
+def _in_powers(degree: int) -> list[list[float]]:
+    """The unit-variance He_2..He_degree, each as its factors on 1, z, z^2 and so on."""
+    rows = (herme2poly([0] * p + [math.factorial(p) ** -0.5]) for p in range(2, degree + 1))
+    return [[*row, *[0.0] * (degree + 1 - len(row))] for row in rows]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,14 +71,11 @@ class Family:
 
     def link(self, coefficients: Tensor, z: Tensor) -> Tensor:
         """Each task's polynomial: (..., P - 1) and (..., points) give (..., points)."""
-        in_powers = np.zeros((self.P - 1, self.P + 1))
-        for p in range(2, self.P + 1):
-            in_powers[p - 2, : p + 1] = herme2poly([0] * p + [math.factorial(p) ** -0.5])
-        factors = coefficients @ z.new_tensor(in_powers)
-        values = factors[..., -1:]
-        for power in reversed(range(self.P)):
-            values = torch.addcmul(factors[..., power, None], values, z)
-        return values
+        factors = coefficients @ z.new_tensor(_in_powers(self.P))
+        values = z * factors[..., -1:]
+        for power in reversed(range(1, self.P)):
+            values.add_(factors[..., power, None]).mul_(z)
+        return values.add_(factors[..., :1])
 
     def prompts(
         self, *name: object, groups: int, length: int, tasks: int = 1, queries: int = 1
@@ -94,10 +98,10 @@ class Family:
             return self.variation.mixed(torch.cat(drawn, -1))
 
         def noisy(values: Tensor) -> Tensor:
-            return values.add(_signs(inside, values.shape), alpha=self.tau)
+            return values.add(many_signs(inside, *values.shape), alpha=self.tau)
 
         beta = direction(torch.randn(groups, tasks, self.r, generator=inside), (-1,))
-        coefficients = _signs(inside, (groups, tasks, self.P - 1)) / math.sqrt(self.P - 1)
+        coefficients = many_signs(inside, groups, tasks, self.P - 1) / math.sqrt(self.P - 1)
         coefficients[..., 0].abs_()
         inputs, queries = points(groups, counts[0]), points(groups, tasks, counts[1])
         labels = noisy(self.link(coefficients, beta @ inputs[..., : self.r].mT))
@@ -105,11 +109,3 @@ class Family:
             labels.add_(normal([inside], *labels.shape)[0], alpha=self.variation.noise)
         truth = self.link(coefficients, (queries[..., : self.r] * beta[:, :, None]).sum(-1))
         return Prompts(inputs, labels, queries, truth, noisy(truth), beta, coefficients)
-
-
-def _signs(generator: Generator, shape: tuple[int, ...]) -> Tensor:
-    """Eight signs to a random byte: a draw for each would cost more than the label."""
-    count = math.prod(shape)
-    octets = torch.randint(256, (-(-count // 8),), generator=generator, dtype=torch.uint8)
-    bits = torch.from_numpy(np.unpackbits(octets.numpy(), count=count))
-    return bits.view(shape).float().mul_(2).sub_(1)

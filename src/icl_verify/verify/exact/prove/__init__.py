@@ -25,6 +25,7 @@ def prover(budget: Budget) -> Prover:
             rewrites.by_each_side,
         ),
         searches=(
+            bisection.by_intervals_at_length,
             estimates.by_logarithms,
             monotone.by_derivative,
             monotone.by_stretches,

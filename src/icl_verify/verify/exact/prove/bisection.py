@@ -32,17 +32,23 @@ class Cover(NamedTuple):
     steps: float
 
 
-def by_intervals(goal: Goal) -> Proof | None:
-    found = cover_of(goal)
+def by_intervals(goal: Goal, *, at_length: bool = False) -> Proof | None:
+    found = cover_of(goal, at_length=at_length)
     if found is None or len(found.lows):
         return None
     return goal.because(f"by interval arithmetic on {found.tried:,} boxes")
 
 
-def cover_of(goal: Goal) -> Cover | None:
+def by_intervals_at_length(goal: Goal) -> Proof | None:
+    """It can take a second to fail, so the rewrites have their try first."""
+    is_due = goal.is_main and goal.depth == 1 and len(goal.variables) > 1
+    return by_intervals(goal, at_length=True) if is_due else None
+
+
+def cover_of(goal: Goal, *, at_length: bool = False) -> Cover | None:
     if not 0 < len(goal.variables) <= _MOST_VARIABLES or ">" not in goal.claim.relation:
         return None
-    most = 1500 if len(goal.variables) == 1 or not goal.is_main else 30_000
+    most = 30_000 if at_length else 1500
     found = cover(goal.claim, goal.region, int(most * min(20, max(1, goal.prover.budget.scale))))
     goal.prover.budget.spend(found.steps)
     return found

@@ -29,6 +29,7 @@ class Landscape:
         self.points = np.empty((0, len(chart.symbols)))
         self.signs = np.empty(0, np.int64)  # of the gap; 0 where rounding could have made it
         self.room = self.miss = np.empty(0)
+        self._order: NDArray[np.intp] = np.empty(0, np.intp)
 
     @property
     def is_inside(self) -> NDArray[np.bool_]:
@@ -52,7 +53,12 @@ class Landscape:
     def ranked(self) -> NDArray[np.intp]:
         """The most promising first. A point that floats cannot judge promises little."""
         room = np.where(self.signs == 0, 1, self.room)
-        return np.argsort(np.where(self.is_inside, room, 2 + self.miss), kind="stable")
+        # The last order is nearly right, and a stable sort is quick on such a one.
+        order = np.concatenate([self._order, np.arange(len(self._order), len(room))])
+        self._order = order[
+            np.where(self.is_inside, room, 2 + self.miss)[order].argsort(stable=True)
+        ]
+        return np.asarray(self._order)
 
     def sample(self) -> None:
         self._add(self.chart.draw(_DRAWS // (6 if self.chart.equations else 1), self.random))

@@ -2,10 +2,12 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
+from icl_verify.processes.turns import side_by_side
 from icl_verify.simulate.common.variation import varied
 from icl_verify.simulate.papers.song.baselines import Baseline
 from icl_verify.simulate.papers.song.holdout import Holdout, needed_length
@@ -17,6 +19,7 @@ from icl_verify.theory.statement import Statement
 from icl_verify.theory.typeset.formulas import as_text
 from icl_verify.verify.check import Evidence, Setup
 from icl_verify.verify.exact.cases import Bracket
+from icl_verify.verify.measured.estimates import Array
 from icl_verify.verify.papers.song.cases import exactly
 from icl_verify.verify.papers.song.runs import (
     PRETRAINED,
@@ -72,15 +75,13 @@ def _examples_needed(runs: Runs, learner: _Learner, holdout: Holdout) -> float:
 
 
 def _baseline(runs: Runs, learner: _Learner, seeds: int) -> Needed:
-    return {
-        dimension: np.array(
-            [
-                _examples_needed(runs, learner, replace(runs.holdout(d=dimension), repeat=repeat))
-                for repeat in range(seeds)
-            ]
+    def lengths(dimension: int) -> Array:
+        holdouts = (replace(runs.holdout(d=dimension), repeat=repeat) for repeat in range(seeds))
+        return np.array(
+            side_by_side([partial(_examples_needed, runs, learner, x) for x in holdouts])
         )
-        for dimension in runs.setup.track(runs.plan.grid("d"), f"The {learner} baseline")
-    }
+
+    return {x: lengths(x) for x in runs.setup.track(runs.plan.grid("d"), f"The {learner} baseline")}
 
 
 def _baseline_lengths(runs: Runs, name: str, needed: Needed, role: Role) -> Swept | Finding:
@@ -133,9 +134,9 @@ def _with_a_sampled_step(sufficient: Statement, runs: Runs) -> Evidence:
     plan = runs.plan
     grid = [x + max(0, plan.r - min(plan.sampled_grid)) for x in plan.sampled_grid]
     seeds = 2 * plan.seeds  # the grid is short, so its slope is noisy
-    needed = {
-        x: runs.needed(runs.held(runs.holdout(d=x), stage_one="sampled"), seeds) for x in grid
-    }
+    needed = runs.needed(
+        {x: runs.held(runs.holdout(d=x), stage_one="sampled") for x in grid}, seeds
+    )
     held = {P: plan.degrees[0], r: plan.r, eps: plan.target}
     sweep = Sweep(name="length needed: d, sampled stage 1", variable=d, grid=grid, others=held)
     yield against(
@@ -157,9 +158,8 @@ def trained_lengths(sufficient: Statement, runs: Runs) -> Evidence:
     needed: Needed
     seeds = plan.seeds + 2  # to tell an exponent from 0 takes more than to bound it by 5P + 2
     for degree in plan.degrees[: plan.degrees_swept_in_d * runs.has_a_closed_form]:
-        needed = {
-            x: runs.needed(runs.held(runs.holdout(P=degree, d=x)), seeds) for x in plan.grid("d")
-        }
+        held_at = {x: runs.held(runs.holdout(P=degree, d=x)) for x in plan.grid("d")}
+        needed = runs.needed(held_at, seeds)
         held = {P: degree, r: plan.r, eps: plan.target}
         sweep = Sweep(
             name=f"length needed: d, P = {degree}", variable=d, grid=list(needed), others=held
@@ -182,10 +182,10 @@ def trained_lengths(sufficient: Statement, runs: Runs) -> Evidence:
         learners.append((name, needed, rate))
     yield _BASELINE_METHOD
 
-    untrained = {
-        x: runs.needed(runs.held(runs.holdout(r=2, P=2, d=x), stage_one="none"), seeds)
-        for x in _CONTROL_DIMENSIONS
-    }
+    untrained = runs.needed(
+        {x: runs.held(runs.holdout(r=2, P=2, d=x), stage_one="none") for x in _CONTROL_DIMENSIONS},
+        seeds,
+    )
     yield independence_control("no growth in d, without stage 1", d, untrained)
     handed = "A transformer's stage 1 is in closed form here, which is handed the subspace. "
     without = zip(_CONTROL_DIMENSIONS, mean_lengths(untrained), strict=True)

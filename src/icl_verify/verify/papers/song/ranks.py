@@ -116,7 +116,7 @@ def trained_lengths(sufficient: Statement, runs: Runs) -> Evidence:
     plan = runs.plan
     ranks = plan.grid("r")
     needed = {
-        degree: {rank: runs.needed(runs.held(runs.holdout(P=degree, r=rank))) for rank in ranks}
+        degree: runs.needed({rank: runs.held(runs.holdout(P=degree, r=rank)) for rank in ranks})
         for degree in plan.degrees
     }
     for degree, lengths in needed.items():
@@ -133,11 +133,8 @@ def trained_lengths(sufficient: Statement, runs: Runs) -> Evidence:
         )
     yield independence_control("no growth in r", r, needed[plan.degrees[0]])
     beside = Runs(runs.setup.for_context())
-    least = {
-        # At r = 2 the two steps are one.
-        x: beside.needed(beside.held(beside.holdout(r=x), least_step=x != 2))
-        for x in ranks
-    }
+    # At r = 2 the two steps are one.
+    least = beside.needed({x: beside.held(beside.holdout(r=x), least_step=x != 2) for x in ranks})
     yield Table(
         title=f"Prompt length needed for R(N*) - τ = {plan.target:g}, at d = {runs.d}",
         columns=("P", *(f"r = {rank}" for rank in ranks)),

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from sympy import Expr, Symbol
 
 from icl_verify.errors import InputError
+from icl_verify.processes.turns import side_by_side
 from icl_verify.simulate.common.variation import AS_PRINTED, Variation, varied
 from icl_verify.simulate.papers.song.holdout import Holdout, needed_length
 from icl_verify.simulate.papers.song.pretraining import Pretraining
@@ -96,10 +98,13 @@ class Runs:
     def excess(self, run: Pretraining, length: Expr | int, seeds: int | None = None) -> Array:
         return self.results(run, "excess", seeds)[:, run.holdout.lengths.index(int(length))]
 
-    def needed(self, run: Pretraining, seeds: int | None = None) -> Array:
-        curves = self.results(run, "excess", seeds)
-        return np.array(
-            [needed_length(run.holdout.lengths, curve, self.plan.target) for curve in curves]
+    def needed(self, runs: Mapping[int, Pretraining], seeds: int | None = None) -> Needed:
+        def lengths(run: Pretraining) -> Array:
+            curves, target = self.results(run, "excess", seeds), self.plan.target
+            return np.array([needed_length(run.holdout.lengths, x, target) for x in curves])
+
+        return dict(
+            zip(runs, side_by_side([partial(lengths, x) for x in runs.values()]), strict=True)
         )
 
 

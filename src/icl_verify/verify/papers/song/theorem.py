@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from sympy import Expr, Symbol, sqrt
 
+from icl_verify.processes.turns import side_by_side
 from icl_verify.simulate.papers.song.ideal import IdealAttention
 from icl_verify.simulate.papers.song.pretraining import Pretraining
 from icl_verify.simulate.papers.song.stage_one import TYPICAL_NORM
@@ -202,8 +205,8 @@ def _size_of_the_bound(statement: Statement, runs: Runs) -> Evidence:
     if value.is_Float and value > 1:
         risk = runs.excess(run, run.holdout.lengths[-1]).mean()
         note = (
-            f"We run it at m = {run.m}, T₂ = {run.T2:,} and N₂ = {run.N2:,}, far short of what "
-            f"the paper prescribes. With its constant at 1 the bound is {float(value):.3g} there, "
+            f"We run it at m = {run.m}, T₂ = {run.T2:,} and N₂ = {run.N2:,}, where the bound says "
+            f"nothing yet. With its constant at 1 it is {float(value):.3g} there, "
             f"predicting 0 gives less than 1, and the model gives {risk:.2g}."
         )
         yield Caveat(statement.label, note)
@@ -228,8 +231,8 @@ def as_printed(statement: Statement, setup: Setup) -> Evidence:
         # A consequence, in r and d: the length at which the bound is small must be enough.
         claim = AtMostOrder(paper.needed_length, rates.sufficient(statement.bound, N_star))
         sufficient = replace(statement, claim=claim, also={}, assuming={}, probability=None)
-        yield from ranks.trained_lengths(sufficient, runs)
-        yield from dimensions.trained_lengths(sufficient, runs)
+        parts = (part.trained_lengths(sufficient, runs) for part in (ranks, dimensions))
+        yield from chain(*side_by_side([partial(list, part) for part in parts]))
     yield from _alignment(runs)
     yield from _proof(statement)
     yield from _size_of_the_bound(statement, runs)

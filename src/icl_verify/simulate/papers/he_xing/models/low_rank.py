@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from icl_verify.simulate.common.variation import ACTIVATIONS
+from icl_verify.simulate.papers.he_xing.models.mixture import Mixture
 from icl_verify.simulate.papers.he_xing.models.one_layer import Transformer
 from icl_verify.simulate.papers.he_xing.models.products import Product, product
 from icl_verify.simulate.papers.he_xing.models.rotary import scores_by_offset
@@ -37,23 +38,12 @@ class LowRank:
 
     def mixture(self, tokens: Tensor) -> Tensor:
         """What the query attends to, in the basis's coordinates: (repeats, rank, m)."""
-        features = tokens.shape[-1]
-        has_positions = self.values.shape[1] > features
         content = tokens.permute(0, 3, 2, 1)  # (repeats, d + 1, t + 1, m)
-        query = content[:, :, -1]
-        if self.scores.ndim == 4:
-            match = torch.einsum("stkq,sqm->sktm", self.scores, query)
-            logits = (content * match).sum(1)
-        else:
-            match = self.scores[:, :, :features] @ query
-            if has_positions:
-                match = match + self.scores[:, :, -1:]
-            logits = (content * match[:, :features, None]).sum(1)
-            if has_positions:
-                logits = logits + match[:, features:]
-        attention = logits.softmax(1)
-        mixed = (content * attention[:, None]).sum(2)
-        return torch.cat([mixed, attention], dim=1) if has_positions else mixed
+        if self.scores.ndim < 4:
+            mixed: Tensor = Mixture.apply(self.scores, content)
+            return mixed
+        match = torch.einsum("stkq,sqm->sktm", self.scores, content[:, :, -1])
+        return (content * (content * match).sum(1).softmax(1)[:, None]).sum(2)
 
 
 def compress(model: Transformer, t: int, times: Product = product) -> LowRank:
