@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -28,10 +29,12 @@ def kernel_ridge(prompts: Prompts, length: int, degree: int) -> Tensor:
         (1 + points @ x.mT / x.shape[-1]) ** degree
         for points in (x, prompts.queries.flatten(1, 2).double())
     )
-    identity = torch.eye(length, device=x.device)
-    weights = torch.stack(
-        [torch.cholesky_solve(y.mT, torch.linalg.cholesky(gram + r * identity)) for r in _RIDGES]
-    )
+    solutions = []
+    for before, ridge in pairwise((0, *_RIDGES)):
+        gram.diagonal(0, -2, -1).add_(ridge - before)
+        # The transpose is the same matrix, and is already laid out as LAPACK wants it.
+        solutions.append(torch.cholesky_solve(y.mT, torch.linalg.cholesky(gram.mT)))
+    weights = torch.stack(solutions)
     return torch.einsum("gtqn,kgnt->kgtq", cross.view(*prompts.truth.shape, length), weights)
 
 

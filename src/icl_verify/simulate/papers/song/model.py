@@ -27,7 +27,9 @@ class Embedding(NamedTuple):
             prompts.labels[..., start:stop] @ self.features(prompts.inputs[:, start:stop])
             for start, stop in itertools.pairwise([0, *lengths])
         ]
-        return torch.stack(pieces).cumsum(0) / self.weights.new_tensor(lengths).view(-1, 1, 1, 1)
+        totals = itertools.accumulate(pieces)
+        means = [total / length for total, length in zip(totals, lengths, strict=True)]
+        return torch.stack(means) if means[1:] else means[0][None]
 
 
 class Transformer(NamedTuple):

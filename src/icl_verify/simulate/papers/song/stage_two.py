@@ -9,8 +9,10 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor
 
-_TOLERANCE = 1e-3  # of the residual, relative to its start, in the preconditioner's norm
+_TOLERANCE = 3e-3  # of the residual, relative to its start, in the preconditioner's norm
 _MOST_ITERATIONS = 2000
+# Along an axis whose curvature is below this share of the ridge, Gamma moves no prediction.
+_UNSEEN = 0.03
 # With fewer tasks than this, a direct solve in the dual is cheaper than iterating.
 _FEW_TASKS = 1200
 _CACHED = 2**16  # numbers in a block of rows that stays in a core's cache
@@ -44,17 +46,24 @@ def _blocks(rows: Tensor, width: int) -> tuple[Tensor, ...]:
     return tuple(rows.float().split(max(256, _CACHED // width) if rows.is_cpu else len(rows)))
 
 
-def _principal_axes(rows: Tensor) -> tuple[Tensor, Tensor, list[Tensor]]:
-    """Second moments, axes, and blocks of the rows in those axes. There float32 loses little."""
-    blocks = _blocks(rows, rows.shape[1])
-    moments, axes = torch.linalg.eigh(sum((x.T @ x).double() for x in blocks) / len(rows))
-    turn = axes.float()
-    return moments.clamp(min=0), axes, [block @ turn for block in blocks]
+def _principal_axes(rows: Tensor) -> tuple[Tensor, Tensor]:
+    """Second moments, the least first, and their axes."""
+    gram = sum((block.T @ block).double() for block in _blocks(rows, rows.shape[1]))
+    moments, axes = torch.linalg.eigh(gram / len(rows))
+    return moments.clamp(min=0), axes
 
 
 def _by_conjugate_gradients(queries: Tensor, summaries: Tensor, y: Tensor, ridge: float) -> Tensor:
-    q_moments, q_axes, q_blocks = _principal_axes(queries)
-    h_moments, h_axes, h_blocks = _principal_axes(summaries)
+    (q_moments, q_axes), (h_moments, h_axes) = map(_principal_axes, (queries, summaries))
+    q_kept = ~(q_moments * h_moments[-1] < _UNSEEN * ridge)
+    h_kept = ~(h_moments * q_moments[-1] < _UNSEEN * ridge)
+    q_moments, q_axes = q_moments[q_kept], q_axes[:, q_kept]
+    h_moments, h_axes = h_moments[h_kept], h_axes[:, h_kept]
+    # In those axes, float32 keeps every scale.
+    q_blocks, h_blocks = (
+        [block @ axes for block in _blocks(rows, len(axes))]
+        for rows, axes in ((queries, q_axes.float()), (summaries, h_axes.float()))
+    )
     # A query is independent of its context, so the Hessian is close to a Kronecker product.
     preconditioner = torch.outer(q_moments, h_moments) + ridge
 

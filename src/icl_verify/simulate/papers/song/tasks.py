@@ -104,7 +104,7 @@ class Family:
         coefficients = many_signs(inside, groups, tasks, self.P - 1) / math.sqrt(self.P - 1)
         coefficients[..., 0].abs_()
         inputs, queries = points(groups, counts[0]), points(groups, tasks, counts[1])
-        labels = noisy(self.link(coefficients, beta @ inputs[..., : self.r].mT))
+        labels = noisy(self.link(coefficients, beta @ inputs[..., : self.r].mT.contiguous()))
         if self.variation.noise:
             labels.add_(normal([inside], *labels.shape)[0], alpha=self.variation.noise)
         truth = self.link(coefficients, (queries[..., : self.r] * beta[:, :, None]).sum(-1))

@@ -6,7 +6,7 @@ are moved back inside it before any of them counts.
 
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
@@ -197,7 +197,7 @@ class Slope:
         free, cost = look.points.free, self._cost(self._climb, batch)
         first, second = torch.zeros_like(free), torch.zeros_like(free)
         prices = [free.new_zeros(batch, count) for count in self._comparisons]
-        advance = _replayed(self, batch)
+        advance = _replayed(self._advance)
         for step in range(1, steps + 1):
             self.effort.spend(cost)
             gradient, first, second, scale, *prices = advance(
@@ -212,7 +212,7 @@ class Slope:
                 free = torch.where(is_lost & self.moves, self._offspring(look), free)
                 first, second = first * ~is_lost, second * ~is_lost
 
-    def step(
+    def _advance(
         self, free: Tensor, wide: Tensor, first: Tensor, second: Tensor, *prices: Tensor
     ) -> list[Tensor]:
         """The gradient, Adam's two moments and its scale, and the loose hypotheses' prices."""
@@ -251,10 +251,8 @@ class Slope:
         return torch.where(is_changed, noise, best)
 
 
-@lru_cache(maxsize=1)
-def _replayed(slope: Slope, batch: int) -> Callable[..., Sequence[Tensor]]:
-    """Only the latest is kept, since a recording holds every result of a step."""
-    return Replayed(slope.step)
+# Only the latest is kept, since a recording holds every result of its step.
+_replayed = lru_cache(maxsize=1)(Replayed)
 
 
 def best_of(looks: Sequence[Look]) -> Look:

@@ -90,13 +90,13 @@ def ladder(
         pool = pool[roomy]
     if not len(pool):
         return Ladder([], [], False)
-    places = np.arcsinh(2.0 * pool)
+    places = np.arcsinh(2.0 * np.ascontiguousarray(pool.T))
 
     def nearest(wanted: ArrayLike, weights: list[float] | None = None) -> Sizes:
-        distance = np.abs(places - np.arcsinh(2.0 * np.array(wanted))) @ (
-            weights or [1] * len(names)
-        )
-        return dict(zip(names, pool[distance.argmin()].tolist(), strict=True))
+        targets = np.arcsinh(2.0 * np.array(wanted))
+        parts = zip(places, targets, weights or [1] * len(names), strict=True)
+        distance = sum(weight * np.abs(column - target) for column, target, weight in parts)
+        return dict(zip(names, pool[np.argmin(distance)].tolist(), strict=True))
 
     def rungs_of(lead: str, powers: Mapping[str, float], resting: Sizes) -> list[Sizes]:
         rungs = list[Sizes]()
