@@ -21,10 +21,11 @@ _NAMES_WITH_OUT = """
     sub sum tanh where
 """
 _WITH_OUT = frozenset(_NAMES_WITH_OUT.split())
-# NumPy gives the same bits for these, and starts sooner. Beyond this size, it is the slower one.
+# NumPy starts sooner. Beyond this size, it is the slower one.
 _SMALL = 3000
 _BY_ENTRY: dict[str, Any] = {
     **{"add": np.add, "sub": np.subtract, "mul": np.multiply, "div": np.divide},
+    **{"maximum": np.maximum, "minimum": np.minimum, "sqrt": np.sqrt},
     **{"neg": np.negative, "abs": np.abs, "reciprocal": np.reciprocal},
     **{"eq": np.equal, "ne": np.not_equal, "gt": np.greater, "ge": np.greater_equal},
     **{"lt": np.less, "le": np.less_equal},
@@ -112,12 +113,30 @@ def _any(out: Any, array: Any, *axes: Any) -> Call | None:
     return None if axes else lambda: out.fill(np.count_nonzero(array) > 0)
 
 
+def _reduced(
+    function: Any, out: Any, array: Any, axes: Any = (), keeps: bool = False
+) -> Call | None:
+    if not axes or array.dtype != out.dtype or array.size > _SMALL:
+        return None
+    return partial(function.reduce, array, tuple(axes), None, out, keeps)
+
+
+def _finite(out: Any, array: Any, *fillers: Any) -> Call | None:
+    def call() -> None:
+        out[...] = np.where(np.isfinite(array), array, 0.0)
+
+    return call if fillers == (0, 0, 0) else None
+
+
 _ON_ARRAYS: dict[str, Callable[..., Call | None]] = {
     **{name: partial(_by_entry, function) for name, function in _BY_ENTRY.items()},
     "where": _chosen,
     "masked_fill": lambda out, source, mask, value: _chosen(out, mask, value, source),
     "clone": lambda out, source: partial(np.copyto, out, source),
     "pow": _power,
+    "sum": partial(_reduced, np.add),
+    "amax": partial(_reduced, np.maximum),
+    "nan_to_num": _finite,
     "any": _any,
     "_local_scalar_dense": lambda *given: None,
 }

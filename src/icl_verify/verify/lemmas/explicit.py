@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Callable
+from contextlib import nullcontext
 
 from icl_verify.theory.objects.terms import Lemma, Term
 from icl_verify.verify.exact.pointwise import DisagreementError
 from icl_verify.verify.lemmas import wording
 from icl_verify.verify.lemmas.certify.points import Breach
 from icl_verify.verify.lemmas.hunt import Hunt
+from icl_verify.verify.lemmas.proofs import Attempt
 from icl_verify.verify.lemmas.search.climber import key
 from icl_verify.verify.lemmas.search.growth import trend
 from icl_verify.verify.lemmas.search.ladder import Path, Sizes, volume
@@ -17,7 +19,8 @@ from icl_verify.verify.results.rules import doubt
 
 # Of effort: before a proof is tried, after that, and on a path that is headed for a breach.
 _FIRST, _MAIN, _FURTHER = 0.7, 3.6, 9.0
-_BESIDE_A_PROOF = 0.5
+_AGAINST_A_PROOF = 0.3  # at least, and on to the end of that size
+_FOR_AN_EQUATION = 0.4  # the share of that effort, since most of its sizes need no ascent
 _SWEEP = 1.2
 _AGAIN = 4.0  # on fresh starts, if the sides meet
 _TIGHT = 1e-4
@@ -28,20 +31,38 @@ _LEAST_TOP = 4
 def settled(
     hunt: Hunt,
     is_mirrored: bool,
-    prove: Callable[[Callable[[], None]], Finding | None] | None,
-    prove_at: Callable[[list[Sizes]], list[Sizes]],
+    prove: Callable[[], Attempt[Finding | None]] | None,
+    prove_at: Callable[[list[Sizes]], Attempt[list[Sizes]]] | None,
 ) -> Finding:
-    """`prove` is given something to do while the solver's process works."""
-    breach, until = hunt.climb(_FIRST), hunt.effort.spent + _MAIN * hunt.effort.scale
+    share = _FOR_AN_EQUATION if hunt.goal.relation == "==" else 1
+    breach = hunt.climb(_FIRST)
     if prove and not (breach or hunt.hole) and any(x.inside for x in hunt.visits.values()):
-        found: list[Breach | None] = []
-        proof, breach = prove(lambda: found.append(hunt.climb(_BESIDE_A_PROOF))), found[0]
+        least = hunt.effort.spent + _AGAINST_A_PROOF * hunt.effort.scale
+        with prove() as attempt:
+            breach = hunt.climb(
+                share * _MAIN, is_enough=lambda: hunt.effort.spent > least and attempt.has_succeeded
+            )
+            proof = attempt.result()
         if proof and breach:
             raise DisagreementError("It was proved, and yet a search breaks it.")
         if proof:
             return wording.undefined(hunt.hole) if hunt.hole else proof
-    breach = breach or hunt.climb((until - hunt.effort.spent) / hunt.effort.scale)
-    breach = breach or (hunt.sweep(_SWEEP) if hunt.visits else None)
+    else:
+        breach = breach or hunt.climb(share * _MAIN)
+    if breach:
+        return _refuted(hunt, breach, is_mirrored)
+    smallest = sorted((x.sizes for x in hunt.visits.values() if x.tests), key=volume)[:4]
+    is_due = hunt.lemma.sizes and hunt.lemma.unknowns and smallest and not hunt.hole
+    with prove_at(smallest) if prove_at and is_due else nullcontext() as at_sizes:
+        breach = _further(hunt, share)
+        proved = at_sizes.result() if at_sizes else []
+    if breach:
+        return _refuted(hunt, breach, is_mirrored)
+    return obstacle(hunt) or _unrefuted(hunt, proved)
+
+
+def _further(hunt: Hunt, share: float) -> Breach | None:
+    breach = hunt.sweep(share * _SWEEP) if hunt.visits else None
     breach = breach or hunt.far_out()
     is_near = any(x.ratio > 0.98 and x.numbers > 8 for x in hunt.visits.values())
     if not (breach or hunt.hole) and _rising(hunt, 1):
@@ -50,9 +71,7 @@ def settled(
                 breach = hunt.climb(_FURTHER / 3, paths)
     elif not (breach or hunt.hole) and is_near and hunt.goal.relation != "==":
         breach = hunt.restart(_AGAIN)
-    if breach:
-        return _refuted(hunt, breach, is_mirrored)
-    return obstacle(hunt) or _unrefuted(hunt, prove_at)
+    return breach
 
 
 def obstacle(hunt: Hunt) -> Finding | None:
@@ -101,7 +120,7 @@ def _rising(hunt: Hunt, leniency: float) -> list[Path]:
     return found
 
 
-def _unrefuted(hunt: Hunt, prove_at: Callable[[list[Sizes]], list[Sizes]]) -> Finding:
+def _unrefuted(hunt: Hunt, proved: list[Sizes]) -> Finding:
     tested = [visit for visit in hunt.visits.values() if visit.tests]
     nearest, relation = max(visit.ratio for visit in tested), hunt.goal.relation
     count = f"{len(tested)} size{'s' * (len(tested) > 1)}"
@@ -123,8 +142,7 @@ def _unrefuted(hunt: Hunt, prove_at: Callable[[list[Sizes]], list[Sizes]]) -> Fi
             if is_tight
             else f"; the sides come no nearer than a ratio of {nearest:.4g}"
         )
-    smallest = sorted((x.sizes for x in tested), key=volume)
-    if hunt.lemma.sizes and hunt.lemma.unknowns and (proved := prove_at(smallest[:4])):
+    if proved:
         detail += f"; it is proved at {' and at '.join(map(wording.sizes_text, proved))}"
     marks = (Mark.TIGHT,) if is_tight else ()
     return Finding(name="", verdict=Verdict.PASS, basis=Basis.MEASURED, detail=detail, marks=marks)

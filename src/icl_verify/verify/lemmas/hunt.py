@@ -52,13 +52,18 @@ class Hunt(Climber):
             x.op == "over" and x.data == "integral" for x in lemma.parts(*terms)
         )
 
-    def climb(self, work: float, paths: list[Path] | None = None) -> Breach | None:
-        """Spends about that much more effort."""
+    def climb(
+        self,
+        work: float,
+        paths: list[Path] | None = None,
+        is_enough: Callable[[], bool] = lambda: False,
+    ) -> Breach | None:
+        """Spends about that much more effort, unless after some size it is enough."""
         start, work = self.effort.spent, work * self.effort.scale
         rungs = self.rungs(start + work, paths)
         for tick in self._track(range(1, _TICKS + 1), "Searching"):
             while self.effort.spent < start + work * tick / _TICKS and (slope := next(rungs, None)):
-                if breach := self.search(slope):
+                if (breach := self.search(slope)) or is_enough():
                     return breach
         return None
 
@@ -133,7 +138,9 @@ class Hunt(Climber):
             self.reach,
         ):
             looks.append(look)
-            if breach and looks[1:]:
+            if looks[1:] and (breach or self._is_clear(look)):
+                break
+            if not (looks[1:] or points or breach) and self.needs_no_ascent(slope, look):
                 break
         if self.goal.relation == "<~" and not breach:
             looks += self._refined(slope, best_of(looks))
@@ -143,7 +150,15 @@ class Hunt(Climber):
         breach = breach or self._where_floats_fail(slope, looks, certifier)
         breach = breach or self._on_a_thin_set(slope, looks, certifier)
         self.is_negative |= any(bool(look.survey.is_negative.any()) for look in looks)
-        return certifier.simplified(breach) if breach and self._is_wanted(breach) else None
+        return breach if breach and self._is_wanted(breach) else None
+
+    def _is_clear(self, look: Look) -> bool:
+        """Many points break it with room to spare, so that one will still do so when rounded."""
+        is_clear = look.survey.is_breach & (look.survey.ratio > 1.02)
+        return self.goal.relation != "<~" and int(is_clear.sum()) >= 6
+
+    def simplified(self, breach: Breach) -> Breach:
+        return Certifier(self.lemma, self.goal, breach.point.sizes, self.effort).simplified(breach)
 
     def _refined(self, slope: Slope, best: Look) -> list[Look]:
         """A large object needs more steps. Without them, a growing ratio seems to level off."""

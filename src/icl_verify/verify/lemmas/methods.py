@@ -125,7 +125,7 @@ def _exactly(case: Case, hunt: Hunt, setup: Setup) -> Outcome:
         hunt,
         case.is_mirrored,
         partial(proofs.for_every_size, lemma, goal, setup) if case.is_whole else None,
-        lambda sizes: proofs.at_sizes(lemma, goal, setup, sizes) if case.is_whole else [],
+        partial(proofs.at_sizes, lemma, goal, setup) if case.is_whole else None,
     )
     sizes = [visit.sizes for visit in hunt.visits.values() if visit.tests]
     if isinstance(finding.evidence, Witness):

@@ -6,6 +6,7 @@ magnitude, and as the ascent closes in on a point.
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -67,7 +68,11 @@ class Outcome(NamedTuple):
 
 def settled(hunt: Hunt, is_mirrored: bool) -> Outcome:
     breach = hunt.climb(_MAIN)
-    runs = [] if breach else [*_at_fixed_sizes(hunt), *_along_paths(hunt)]
+    runs = list[Run]()
+    for run in () if breach else chain(_at_fixed_sizes(hunt), _along_paths(hunt)):
+        if run.is_unbounded:
+            return _unbounded(run)
+        runs.append(run)
     for _ in range(_SPELLS):
         open_paths = {id(run.path): run.path for run in runs if run.path and not run.is_level}
         if open_paths and not (breach or any(run.is_unbounded for run in runs)):

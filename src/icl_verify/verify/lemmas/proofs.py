@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Generic, Self, TypeVar
 
 from icl_verify.processes.crew import Chore
 from icl_verify.theory.objects.terms import Lemma, Relation
@@ -13,43 +13,57 @@ from icl_verify.verify.results.finding import Basis, Derivation, Finding, Verdic
 from icl_verify.verify.steps import note_an_accident
 
 _ROOM = "icl_verify.verify.lemmas.prove"
+_Found = TypeVar("_Found")
 
 
-def _answer(question: Chore) -> Any:
-    try:
-        return answer_to(question)
-    except StoppedError:
-        return None
-    except Exception:
-        if os.environ.get("ICL_VERIFY_TRACEBACK"):
-            raise
-        note_an_accident()
-        return None
+class Attempt(Generic[_Found]):
+    """It goes on in the solver's process while the search does."""
+
+    def __init__(self, question: Chore, read: Callable[[Any], _Found]) -> None:
+        self._question, self._read = question, read
+
+    @property
+    def has_succeeded(self) -> bool:
+        question = self._question
+        return question.done() and not question.exception() and bool(question.result())
+
+    def result(self) -> _Found:
+        try:
+            return self._read(answer_to(self._question))
+        except StoppedError:
+            return self._read(None)
+        except Exception:
+            if os.environ.get("ICL_VERIFY_TRACEBACK"):
+                raise
+            note_an_accident()
+            return self._read(None)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._question.abandon()
 
 
-def for_every_size(
-    lemma: Lemma, goal: Relation, setup: Setup, meanwhile: Callable[[], None]
-) -> Finding | None:
+def for_every_size(lemma: Lemma, goal: Relation, setup: Setup) -> Attempt[Finding | None]:
+    def proof(steps: list[str] | None) -> Finding | None:
+        if not steps:
+            return None
+        detail = "proved for every size" if lemma.sizes else "proved"
+        evidence = Derivation(steps=tuple(steps))
+        return Finding(
+            name="", verdict=Verdict.PASS, basis=Basis.PROVED, detail=detail, evidence=evidence
+        )
+
     function = f"{_ROOM}.{'induction' if lemma.sizes else 'fixed_size'}:proof"
-    question = asked(setup.time_limit / 2, function, lemma, goal, setup.effort * setup.time_limit)
-    try:
-        meanwhile()
-        steps = _answer(question)
-    finally:
-        question.abandon()
-    if not steps:
-        return None
-    detail = "proved for every size" if lemma.sizes else "proved"
-    evidence = Derivation(steps=tuple(steps))
-    return Finding(
-        name="", verdict=Verdict.PASS, basis=Basis.PROVED, detail=detail, evidence=evidence
-    )
+    work = setup.effort * setup.time_limit
+    return Attempt(asked(setup.time_limit / 2, function, lemma, goal, work), proof)
 
 
-def at_sizes(lemma: Lemma, goal: Relation, setup: Setup, sizes: list[Sizes]) -> list[Sizes]:
-    """Those of them at which it is proved."""
-    seconds = setup.time_limit / 5
-    work = setup.effort * seconds / 2
-    return (
-        _answer(asked(seconds, f"{_ROOM}.fixed_size:proved_sizes", lemma, goal, sizes, work)) or []
-    )
+def at_sizes(
+    lemma: Lemma, goal: Relation, setup: Setup, sizes: list[Sizes]
+) -> Attempt[list[Sizes]]:
+    """For those of them at which it is proved."""
+    function, seconds = f"{_ROOM}.fixed_size:proved_sizes", setup.time_limit / 5
+    question = asked(seconds, function, lemma, goal, sizes, setup.effort * seconds / 2)
+    return Attempt(question, lambda proved: proved or [])

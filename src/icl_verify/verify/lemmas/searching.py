@@ -9,6 +9,7 @@ from fractions import Fraction
 import numpy as np
 import torch
 
+from icl_verify.processes.tuning import seldom_collecting
 from icl_verify.simulate.execution.conditions import standard_conditions
 from icl_verify.theory.objects.terms import Lemma
 from icl_verify.verify.check import Setup
@@ -46,7 +47,7 @@ def carry_out(search: Search, track: Track = Setup.track) -> tuple[tuple[list[_F
     """What is found and on which device, and whether the same search would always find that."""
     lemma, seed, device, time_limit, effort, budget = search
     setup = Setup(seed=seed, device=device, time_limit=time_limit, effort=effort, track=track)
-    with spending(budget / ERROR_BUDGET):
+    with spending(budget / ERROR_BUDGET), seldom_collecting():
         return with_its_repeatability(lambda: (findings_on(lemma, setup), setup.device_used))
 
 

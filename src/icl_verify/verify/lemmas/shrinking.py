@@ -8,6 +8,11 @@ _SHRINKING, _BEYOND = 3.0, 0.8  # of effort
 
 
 def shrunk(hunt: Hunt, breach: Breach) -> Breach:
+    """At the least sizes that are found, and in short numbers."""
+    return hunt.simplified(_at_the_least_sizes(hunt, breach))
+
+
+def _at_the_least_sizes(hunt: Hunt, breach: Breach) -> Breach:
     """Halves the way to the largest size that held, in each size in turn."""
     until, sizes = hunt.effort.spent + _SHRINKING * hunt.effort.scale, dict(breach.point.sizes)
     has_objects = bool(hunt.lemma.unknowns)

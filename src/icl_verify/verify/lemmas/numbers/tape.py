@@ -1,8 +1,10 @@
 """A straight line of tensor operations. What depends on no input is worked out as it is added."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -10,6 +12,7 @@ Slot = int
 
 # Rounding is about 1e-16, so a result that survives this much noise owes nothing to rounding.
 _NOISE = 2e-14
+_STOCK = 65_537  # a prime, so that no shape meets the same noise in step
 _MOST_WORK = 3e8
 
 
@@ -100,6 +103,25 @@ class Tape:
         return Program(list(self._values), self._inputs, steps[::-1], list(outputs))
 
 
+class _Jitter:
+    """Noise is cut from a stock, since to draw it would cost more than the step that it is for."""
+
+    def __init__(self, random: torch.Generator) -> None:
+        self._start = int(torch.randint(_STOCK, (), generator=random, device=random.device))
+
+    def like(self, value: Tensor) -> Tensor:
+        count, start = value.numel(), self._start
+        self._start = (start + count + 1) % _STOCK
+        stock = _stock(value.device, (count // _STOCK).bit_length())
+        return stock[start : start + count].view(value.shape)
+
+
+@lru_cache(6)
+def _stock(device: torch.device, doublings: int) -> Tensor:
+    draws = np.random.default_rng(0).uniform(-_NOISE, _NOISE, _STOCK)
+    return torch.from_numpy(np.tile(draws, 2**doublings + 1)).to(device)
+
+
 class Program(NamedTuple):
     constants: list[Tensor | None]
     inputs: Sequence[Slot]
@@ -110,17 +132,16 @@ class Program(NamedTuple):
         values: list[Tensor] = list(self.constants)  # type: ignore[arg-type]
         for slot, value in zip(self.inputs, given, strict=True):
             values[slot] = value
+        jitter = None if noise is None else _Jitter(noise)
         for function, inputs, output, _, _, rough, is_exact in self.steps:
             arguments = [values[slot] for slot in inputs]
-            if noise is None or rough is None:
+            if jitter is None or rough is None:
                 values[output] = function(*arguments)
             elif is_exact:
                 values[output] = rough(*arguments)
             else:
                 value = rough(*arguments)
-                jitter = torch.empty(value.shape, dtype=torch.float32)
-                jitter.uniform_(-_NOISE, _NOISE, generator=noise)
-                values[output] = torch.addcmul(value, value, jitter)
+                values[output] = torch.addcmul(value, value, jitter.like(value))
         return values
 
     def __call__(self, *given: Tensor, noise: torch.Generator | None = None) -> list[Tensor]:

@@ -1,7 +1,7 @@
 """Takes one goal up the ladder of sizes, the cheapest rung first, until its budget is spent."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
@@ -30,6 +30,9 @@ _PINS = torch.tensor([0, 1, -1, 2, 0.6, -0.6], dtype=torch.float64)
 GROUPS = len(_PINS)
 FARTHEST = 150  # the reach at which the square of a number still fits a float
 _MOST_TRUSTED = 100  # free numbers
+_IDLE = 1e-4  # a share of the ratio
+_ASCENDED = 4  # the first sizes, at which an equation always has an ascent
+_COVERED = 2  # free numbers, so few that the starts alone lie close to every point
 
 
 class Visit(NamedTuple):
@@ -41,6 +44,7 @@ class Visit(NamedTuple):
     tests: int
     memory: Memory
     cost: float
+    is_idle: bool | None = None  # its ascent found no more than its starts, if it had an ascent
 
     @property
     def ratio(self) -> float:
@@ -123,7 +127,8 @@ class Climber:
                 x.numbers > 500 and 0.999 < x.ratio < 1.001 for x in self.below(queue[0])[:1]
             )
             slope = None if is_spent else self.slope(queue[0])
-            if slope and (self.effort.spent + ROUND * slope.step_cost < until or not self.visits):
+            steps = 4 if self._is_level_so_far else ROUND
+            if slope and (self.effort.spent + steps * slope.step_cost < until or not self.visits):
                 yield slope
             else:
                 queue.clear()
@@ -138,14 +143,35 @@ class Climber:
             * (1 + 3 * is_aside)
         )
 
-    def below(self, sizes: Sizes) -> list[Visit]:
+    def below(
+        self, sizes: Sizes, counts: Callable[[Visit], bool] = lambda visit: True
+    ) -> list[Visit]:
         def distance(visit: Visit) -> float:
             return sum(
                 abs(math.asinh(x) - math.asinh(visit.sizes[name])) for name, x in sizes.items()
             )
 
         known = (x for x in self.visits.values() if x.tests and key(x.sizes) != key(sizes))
-        return sorted(known, key=distance)[:2]
+        return sorted(filter(counts, known), key=distance)[:2]
+
+    @property
+    def _is_level_so_far(self) -> bool:
+        """Is it an equation whose sides have agreed to rounding, wherever they were tried?"""
+        ratios = [visit.ratio for visit in self.visits.values() if visit.tests]
+        is_due = self.goal.relation == "==" and len(ratios) >= _ASCENDED
+        return is_due and max(ratios) < 1 + 1e-12
+
+    def needs_no_ascent(self, slope: Slope, start: Look) -> bool:
+        """There is no slope to climb, or else the starts are at a top that is far from a breach."""
+        ratio = float(start.survey.ratio.max())
+        if self._is_level_so_far:
+            return ratio < 1 + 1e-12 and float(start.survey.is_test.double().mean()) > 0.5
+        # Along a path the top may begin to move, so only a size between two rungs goes without.
+        if not (slope.chart.count <= _COVERED and ratio < 0.9 and slope.sizes in self.ladder.odd):
+            return False
+        nearest = self.below(slope.sizes, lambda visit: visit.is_idle is not None)
+        is_as_before = all(x.is_idle and abs(ratio / x.ratio - 1) < 0.05 for x in nearest)
+        return self.goal.relation in ("<", "<=") and len(nearest) == 2 and is_as_before
 
     def rounds(self, slope: Slope) -> int:
         count = slope.chart.count
@@ -183,8 +209,10 @@ class Climber:
             sum(int(getattr(x.survey, name).sum()) for x in looks)
             for name in ("is_inside", "is_test")
         )
+        ratios = self.ratios(best)
+        is_idle = 0 < max(ratios) < (1 + _IDLE) * max(self.ratios(looks[0])) if looks[1:] else None
         visit = Visit(
-            slope.sizes, self.ratios(best), inside, tests, slope.memory(best), slope.step_cost
+            slope.sizes, ratios, inside, tests, slope.memory(best), slope.step_cost, is_idle
         )
         if known := self.visits.get(key(slope.sizes)):
             better = visit if visit.ratio > known.ratio else known
