@@ -5,7 +5,6 @@ import errno
 import json
 import logging
 import math
-import multiprocessing
 import os
 import shutil
 import signal
@@ -19,6 +18,7 @@ import pytest
 import torch
 
 from icl_verify.errors import InputError
+from icl_verify.processes.crew import WORKERS, usable_cores
 from icl_verify.simulate.execution import workers
 from icl_verify.simulate.execution.runner import Runner
 from icl_verify.simulate.execution.store import Entry, Store
@@ -273,9 +273,9 @@ def killing_a_worker(store, process_id):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(workers.usable_cores() < 2, reason="needs two cores")
+@pytest.mark.skipif(usable_cores() < 2, reason="needs two cores")
 def test_local_processes_give_the_same_rows_even_if_one_dies(run, store, undisturbed):
-    killer = killing_a_worker(store, lambda: multiprocessing.active_children()[0].pid)
+    killer = killing_a_worker(store, lambda: WORKERS._working[0]._process.pid)
     status = run(f"{LONGER} --jobs 2").status
     killer.join()
     assert (status, killer.stored < 12, rows()) == (0, True, undisturbed)

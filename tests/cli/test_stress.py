@@ -62,7 +62,7 @@ def test_a_file_that_is_written_over_keeps_its_mode(run, mode):
 @pytest.mark.parametrize(
     "line",
     [
-        "simulate sigma-min --set t=6,1000000 --set d=1000",
+        "simulate sigma-min --set t=6,1000000 --set d=1000 --set design=uniform",
         "simulate gap --set m=1000000 --set t=1000",
         "simulate gap --set width=8192",
         "simulate rademacher --set m=1000000 --set d=1000",

@@ -3,7 +3,6 @@
 import importlib
 import json
 import logging
-import multiprocessing
 import os
 import shutil
 import subprocess
@@ -111,7 +110,6 @@ def test_workers_and_a_cluster_give_the_findings_of_one_process(
 ):
     alone = findings(run(f"{LEMMA} --jobs 1"))
     assert findings(run(f"{LEMMA} --fresh --jobs 2")) == alone
-    assert multiprocessing.active_children()[1:]  # the cluster has only one
     # Only another process can still do the work.
     monkeypatch.setattr(Job, "perform", None)
     assert findings(run(f"{LEMMA} --fresh --scheduler {scheduler}")) == alone

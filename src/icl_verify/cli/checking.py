@@ -71,7 +71,7 @@ def check(
         inputs = filter(None, [file, baseline, options["experiments"]])
         files.require_apart([Path(witness), *output.files.values()], [*inputs])
         files.require_writable(Path(witness))
-    reports = icl_verify.check(file, only=" ".join(name) or None, **common.for_the_runner(options))
+    reports = icl_verify.check(file, only=" ".join(name) or None, **common.for_the_referee(options))
     try:
         return output.deliver_beside(saved, reports)
     finally:

@@ -2,21 +2,20 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from enum import IntEnum
-from functools import cache, reduce
+from functools import reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
-from icl_verify.cli import completion
+from icl_verify.cli import completion, progress
 from icl_verify.errors import InputError
 from icl_verify.settings import DEVICES, PRESETS
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
-    from rich.progress import Progress
 
 _WIDEST = 100
 Option = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -101,7 +100,11 @@ def for_the_runner(given: Mapping[str, Any]) -> dict[str, Any]:
 
     if given["jobs"] and given["scheduler"] is not None:
         raise InputError("With --scheduler, the cluster's workers set the pace. Leave out --jobs.")
-    return {**given, "store": default_folder(), "track": track, "announce": announce}
+    return {**given, "store": default_folder(), "track": progress.track, "announce": announce}
+
+
+def for_the_referee(given: Mapping[str, Any]) -> dict[str, Any]:
+    return for_the_runner(given) | {"on_finding": progress.note}
 
 
 class Offering(click.Command):
@@ -168,34 +171,3 @@ def show(renderable: "RenderableType") -> None:
     with console.capture() as captured:
         console.print(renderable)
     sys.stdout.write("".join(f"{line.rstrip()}\n" for line in captured.get().splitlines()))
-
-
-def track(work: Sequence[Any], title: str) -> Iterable[Any]:
-    """Yields `work` behind a progress bar, if stderr is a terminal."""
-    return _behind_a_bar(work, title) if sys.stderr and sys.stderr.isatty() else work
-
-
-@cache
-def _progress() -> "Progress":
-    from rich.console import Console
-    from rich.progress import Progress, SpinnerColumn
-
-    columns = (SpinnerColumn(), *Progress.get_default_columns())
-    return Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
-
-
-def _behind_a_bar(work: Sequence[Any], title: str) -> Iterator[Any]:
-    """Bars nest in one display, which lasts as long as the outermost."""
-    progress = _progress()
-    task = progress.add_task(title, total=len(work))
-    progress.start()
-    # An error or Ctrl-C leaves this generator open, and the bars would cover the message.
-    click.get_current_context().call_on_close(progress.stop)
-    try:
-        for item in work:
-            yield item
-            progress.advance(task)
-    finally:
-        progress.remove_task(task)
-        if not progress.tasks:
-            progress.stop()

@@ -42,7 +42,7 @@ def _referee(assignments: Sequence[str], paper: "Paper | None", **options: Any) 
     given = split_assignments(assignments)
     if paper:
         Settings(given, schema_of(paper))  # refuses one that only another paper has
-    return Referee(settings=given, **common.for_the_runner(options))
+    return Referee(settings=given, **common.for_the_referee(options))
 
 
 def _label(kind: str, number: str) -> str:

@@ -39,6 +39,7 @@ class Setup:
     settings: Settings = field(default_factory=Settings)
     track: Callable[[Sequence[Any], str], Iterable[Any]] = field(default=lambda work, title: work)
     announce: Callable[[str], None] = field(default=lambda message: None)
+    on_finding: Callable[[str], None] = field(default=lambda line: None)
     store: Path | None = None
     fresh: bool = False
     jobs: int | None = 1

@@ -74,12 +74,15 @@ def judge(statement: Statement, evidence: Evidence, setup: Setup) -> Judgement:
     coverage = _Coverage()
     outcomes: list[Outcome] = []
     for item in evidence:
+        before = len(outcomes)
         if isinstance(item, Auxiliary):
             outcomes += _auxiliary(item, setup, coverage)
         elif isinstance(item, Source):
             outcomes += _apply(statement, item, setup, coverage)
         else:
             outcomes.append(item)
+        for test in _tests_among(outcomes[before:]):
+            _tell(statement, test, setup)
     findings = settle(_tests_among(outcomes))
     tested = {finding.part for finding in findings if finding.role is Role.DECIDING}
     for part, claim in statement.claims.items():
@@ -92,6 +95,13 @@ def judge(statement: Statement, evidence: Evidence, setup: Setup) -> Judgement:
         tuple(dict.fromkeys(note for note in outcomes if not isinstance(note, Finding | Trial))),
         coverage.quantities,
     )
+
+
+def _tell(statement: Statement, test: Finding | Trial, setup: Setup) -> None:
+    """With no verdict, which waits for the other tests."""
+    finding = test.otherwise if isinstance(test, Trial) else test
+    place = statement.name if finding.name in ("", MAIN) else f"{statement.name}, {finding.name}"
+    setup.on_finding(f"{place}: {finding.detail}")
 
 
 def _tests_among(outcomes: Iterable[Outcome]) -> list[Finding | Trial]:

@@ -60,6 +60,7 @@ if TYPE_CHECKING:
 
 # How many times its first repeats a noisy test may draw. The larger presets take long as they are.
 _MOST_REPEATS = {"quick": 8, "standard": 2, "paper": 1}
+_Errand = tuple["Referee", Statement]
 
 
 class Referee:
@@ -67,10 +68,11 @@ class Referee:
 
     `settings` are those of --set: a number, or a sequence of them. `track` wraps each list of
     experiments, with its title, to show progress, and `announce` gets warnings and estimates.
+    `on_finding` gets a line for each test and each statement, as soon as it is done.
 
-    The results of experiments are kept in the folder `store`, if one is given, and taken from it
-    unless `fresh`. At most `jobs` of them run at once, and None is one to a core. With `scheduler`,
-    the address of a Dask cluster, they run there.
+    What experiments, searches and solvers find is kept in the folder `store`, if one is given, and
+    taken from it unless `fresh`. At most `jobs` experiments or searches run at once, and None is
+    one to a core. With `scheduler`, the address of a Dask cluster, the experiments run there.
 
     `checks` has the check for each of the user's own labels. Any other statement that is not built
     in is proved or refuted from its formula, by solvers that stop after `time_limit` seconds.
@@ -91,7 +93,7 @@ class Referee:
         scheduler: str | None = None,
         checks: Mapping[str, Check] | None = None,
         time_limit: float = TIME_LIMIT,
-        on_report: Callable[[Report], None] = lambda report: None,
+        on_finding: Callable[[str], None] = lambda line: None,
     ) -> None:
         self._checks = dict(checks or {})
         self._given = {name: _as_typed(value) for name, value in (settings or {}).items()}
@@ -102,6 +104,7 @@ class Referee:
             device=Word(DEVICES).parse("device", device),
             track=track,
             announce=announce,
+            on_finding=on_finding,
             store=None if store is None else Path(store),
             fresh=fresh,
             jobs=jobs,
@@ -111,17 +114,14 @@ class Referee:
         if self._common.device == "cuda" or scheduler is not None:
             _ = self._common.runner  # a missing GPU or cluster is reported before any work is done
         self._reports: dict[Statement, Report] = {}
-        self._under_way, self._on_report = UnderWay(), on_report
+        self._under_way = UnderWay()
 
     def judge(self, statement: Statement | str) -> Report:
         """The report on a statement, or on the built-in one with that label."""
         return self._judge_each([find(statement) if isinstance(statement, str) else statement])[0]
 
     def _judge_each(self, chosen: Sequence[Statement]) -> list[Report]:
-        self._judge_together([(self, statement) for statement in chosen])
-        reports = [self._judged(statement) for statement in chosen]
-        self._warn_of_unused(reports)
-        return reports
+        return self._judge_together([(self, statement) for statement in chosen])
 
     def judge_all(self, paper: str | None = None) -> list[Report]:
         """The reports on every built-in statement, or on those of one paper.
@@ -130,36 +130,43 @@ class Referee:
         first paper that has it. Those that change the data or the model go to every paper.
         """
         referees = {} if paper else self._one_to_a_paper()
-        chosen = [(referees.get(x.paper, self), x) for x in statements(paper)]
-        self._judge_together(chosen)
-        reports = [referee._judged(statement) for referee, statement in chosen]
-        self._warn_of_unused(reports)
-        return reports
+        return self._judge_together([(referees.get(x.paper, self), x) for x in statements(paper)])
 
-    def _judge_together(self, chosen: Sequence[tuple["Referee", Statement]]) -> None:
+    def _judge_together(self, chosen: Sequence[_Errand]) -> list[Report]:
         """Starts them and all that they rest on, so that no core waits for one statement's work.
 
         A user's own check may set a seed or other global state, so it runs alone, and later.
         """
-        if self._common.cores == 1 or self._common.scheduler:
-            return
+        has_room = self._common.cores > 1 and self._common.scheduler is None
         needed = {(referee, y): None for referee, x in chosen for y in _with_all_under_it(x)}
-        own = {*self._checks}
-        ready = [
-            (referee, statement)
-            for referee, statement in needed
-            if not any({x.label, x.full_label} & own for x in _with_all_under_it(statement))
-        ]
+        at_once = [pair for pair in needed if has_room and not self._has_a_users_check(pair[1])]
         # Searches come first, since a helper can begin them while this process imports PyTorch.
-        ready.sort(key=lambda pair: not (pair[1].lemma or pair[1].defined))
-        side_by_side([partial(referee._judged, statement) for referee, statement in ready])
+        at_once.sort(key=lambda pair: not (pair[1].lemma or pair[1].defined))
+        later = [pair for pair in chosen if pair not in at_once]
+        progress = iter(self._common.track([*at_once, *later], "Statements"))
+
+        def carry_out(referee: Referee, statement: Statement) -> None:
+            referee._judged(statement)
+            next(progress, None)
+
+        next(progress, None)
+        side_by_side([partial(carry_out, *pair) for pair in at_once])
+        for pair in later:
+            carry_out(*pair)
+        reports = [referee._judged(statement) for referee, statement in chosen]
+        self._warn_of_unused(reports)
+        return reports
+
+    def _has_a_users_check(self, statement: Statement) -> bool:
+        labels = {y for x in _with_all_under_it(statement) for y in (x.label, x.full_label)}
+        return not labels.isdisjoint(self._checks)
 
     def _judged(self, statement: Statement) -> Report:
         self._under_way.wait_for(statement)
         if statement not in self._reports:
             with self._under_way.begun([statement]):
-                self._reports[statement] = self._report(statement)
-            self._on_report(self._reports[statement])
+                report = self._reports[statement] = self._report(statement)
+            self._common.on_finding(report.headline)
         return self._reports[statement]
 
     def _warn_of_unused(self, reports: Sequence[Report]) -> None:

@@ -3,6 +3,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pytest
 import torch
+from scipy.stats import ks_2samp
+
+from icl_verify.simulate.common.randomness import many_signs, stream
+from icl_verify.simulate.common.spectra import gram_root, singular_values
+from icl_verify.simulate.common.variation import Variation
 from torch.testing import assert_close
 
 from icl_verify.errors import InputError
@@ -114,3 +119,21 @@ def test_cuda_agrees_with_the_cpu(experiment):
     on_cpu, on_gpu = (Runner(device).run(experiment) for device in ("cpu", "cuda"))
     for name, values in on_cpu.items():
         assert on_gpu[name].mean() == pytest.approx(values.mean(), rel=0.01)
+
+
+@pytest.mark.parametrize("covariance", [0, 0.7])
+def test_bartletts_triangle_has_the_spectrum_of_a_whole_context(covariance):
+    law = Variation(covariance=covariance)
+    roots = gram_root(law, stream("root"), 20_000, 13, 3)
+    (contexts,) = law.inputs([stream("whole")], 20_000, 13, 3)
+    (shorter,) = law.inputs([stream("whole")], 20_000, 12, 3)
+    assert roots.shape == (20_000, 3, 3)
+    fast, plain, wrong = (singular_values(x).numpy() for x in (roots, contexts, shorter))
+    assert ks_2samp(fast, plain).pvalue.min() > 1e-3 > ks_2samp(fast, wrong).pvalue.max()
+
+
+def test_many_signs_are_fair_and_independent():
+    draws = many_signs(stream("signs"), 10_001, 13)
+    assert set(draws.unique().tolist()) == {-1, 1}
+    assert (draws.T @ draws / len(draws) - torch.eye(13)).abs().max() < 0.05
+    assert draws.mean(0).abs().max() < 0.05

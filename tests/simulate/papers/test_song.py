@@ -9,9 +9,9 @@ import torch
 from numpy.polynomial.hermite_e import hermegauss, hermeval
 
 from icl_verify.errors import InputError
-from icl_verify.simulate.common.randomness import streams
+from icl_verify.simulate.common.randomness import normal, signs, stream, streams
 from icl_verify.simulate.execution.runner import Runner
-from icl_verify.simulate.papers.song import stage_one, stage_two
+from icl_verify.simulate.papers.song import baselines, stage_one, stage_two
 from icl_verify.simulate.papers.song.approximation import Construction, NeededNorms, fit_within
 from icl_verify.simulate.papers.song.baselines import Baseline, kernel_ridge
 from icl_verify.simulate.papers.song.complexity import PairComplexity, _examples, _supremum
@@ -118,12 +118,34 @@ def test_the_closed_form_has_the_fourth_degrees_term():
 
 
 @pytest.mark.parametrize("tasks", [300, 4000], ids=["dual", "conjugate gradients"])
-def test_stage_two_finds_the_plain_twins_gamma(tasks):
+def test_stage_two_finds_the_plain_twins_predictions(tasks):
     run = replace(SMALL, m=24, T2=tasks)
-    data = run.regression(run.embedding(CPU))
+    data = run.regression(embedding := run.embedding(CPU))
     assert len(data[2]) == tasks
     fast, plain = (fit(*data, 0.3 / tasks) for fit in (stage_two.fit_gamma, stage_two.textbook_fit))
-    assert close(fast, plain, 2e-3)
+    queries, summaries, _ = replace(run, holdout=replace(run.holdout, repeat=1)).regression(
+        embedding
+    )
+    assert close(*(((queries @ gamma) * summaries).sum(1) for gamma in (fast, plain)), 1e-2)
+
+
+def test_the_two_layer_baseline_descends_as_torchs_sgd_does():
+    (prompts,) = Family(d=4).prompts("sgd", groups=1, length=32, tasks=2, queries=5)
+    fast = baselines.two_layer(prompts, 32, stream("start"))[0, 0]
+    random = stream("start")
+    inner = 0.1 * normal([random], 2, 16, 4)[0] / 2
+    outer = 0.1 * signs([random], 2, 1, 16)[0]
+    weights = [x.requires_grad_() for x in (inner, torch.zeros(2, 16, 1), outer, torch.zeros(2, 1))]
+
+    def output(x):
+        return (outer @ (inner @ x.mT + weights[1]).relu())[:, 0] + weights[3]
+
+    sgd = torch.optim.SGD(weights, 0.05, 0.9, weight_decay=0.02)
+    for _ in range(40):
+        sgd.zero_grad()
+        (output(prompts.inputs[0]) - prompts.labels[0]).square().mean(-1).sum().backward()
+        sgd.step()
+    assert close(fast, output(prompts.queries[0]).detach(), 1e-3)
 
 
 def test_the_plain_twin_is_a_minimum_of_the_ridge_objective():

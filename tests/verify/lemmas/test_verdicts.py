@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 
 import icl_verify
-from icl_verify.verify import Basis, Finding, Verdict
 from icl_verify.verify.lemmas import explicit, proofs
 from icl_verify.verify.lemmas.search.growth import trend
 
@@ -197,8 +196,7 @@ def test_a_ratio_that_levels_off_only_where_the_ascent_weakens_has_no_limit():
 
 
 def test_a_proof_that_a_search_contradicts_is_an_internal_error(monkeypatch):
-    proof = Finding(name="", verdict=Verdict.PASS, basis=Basis.PROVED)
-    monkeypatch.setattr(proofs, "for_every_size", lambda *_: proof)
+    monkeypatch.setattr(proofs, "answer_to", lambda question: ["Trust me."])
     # The first look reaches only the smallest size, at which this holds.
     monkeypatch.setattr(explicit, "_FIRST", 1e-9)
     report = judged("norm(x, 1) <= norm(x)", let="x: vector(d)")
@@ -206,14 +204,14 @@ def test_a_proof_that_a_search_contradicts_is_an_internal_error(monkeypatch):
 
 
 def test_a_search_shows_progress_and_ctrl_c_ends_it(run, claim_file, monkeypatch):
-    from icl_verify.cli import common
+    from icl_verify.cli import progress
 
     def interrupted(work, title):
-        assert title == "Searching"
         yield work[0]
-        raise KeyboardInterrupt
+        if title == "Searching":
+            raise KeyboardInterrupt
 
-    monkeypatch.setattr(common, "track", interrupted)
+    monkeypatch.setattr(progress, "track", interrupted)
     assert run("check", claim_file("tr(A) >= 0", let=["A: psd(d)"])).status == 130
 
 

@@ -52,7 +52,7 @@ class Replayed:
                     place.copy_(value)
                 for call in self._calls:
                     call()
-        except BranchedError:
+        except (BranchedError, TypeError):  # the latter, if another PyTorch calls one otherwise
             for generator, state in states:
                 generator.set_state(state)
             return False

@@ -44,7 +44,7 @@ def prepared(operation: Operation) -> Call:
         return call
     if kind.is_in_place:
         return partial(getattr(Tensor, kind.name, function), *arguments, **options)
-    if kind.name in _WITH_OUT:
+    if kind.name in _WITH_OUT and (kind.name not in ("sum", "mean") or arguments[1:]):
         return partial(getattr(torch, kind.name), *arguments, **options, out=result)
     if kind.name in ("clone", "_to_copy"):
         return partial(result.copy_, arguments[0])
@@ -91,9 +91,8 @@ def _by_entry(function: Any, out: Any, *given: Any) -> Call | None:
     if len(given) != function.nin:  # a further argument changes the meaning
         return None
     kind = np.result_type(*given)
-    return partial(
-        function, *(x if isinstance(x, np.ndarray) else np.array(x, kind) for x in given), out
-    )
+    arrays = (x if isinstance(x, np.ndarray) else np.array(x, kind) for x in given)
+    return partial(function, *arrays, out=out)
 
 
 def _chosen(out: Any, mask: Any, chosen: Any, other: Any) -> Call:

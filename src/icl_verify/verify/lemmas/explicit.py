@@ -20,7 +20,6 @@ from icl_verify.verify.results.rules import doubt
 # Of effort: before a proof is tried, after that, and on a path that is headed for a breach.
 _FIRST, _MAIN, _FURTHER = 0.7, 3.6, 9.0
 _AGAINST_A_PROOF = 0.3  # at least, and on to the end of that size
-_FOR_AN_EQUATION = 0.4  # the share of that effort, since most of its sizes need no ascent
 _SWEEP = 1.2
 _AGAIN = 4.0  # on fresh starts, if the sides meet
 _TIGHT = 1e-4
@@ -34,13 +33,12 @@ def settled(
     prove: Callable[[], Attempt[Finding | None]] | None,
     prove_at: Callable[[list[Sizes]], Attempt[list[Sizes]]] | None,
 ) -> Finding:
-    share = _FOR_AN_EQUATION if hunt.goal.relation == "==" else 1
     breach = hunt.climb(_FIRST)
     if prove and not (breach or hunt.hole) and any(x.inside for x in hunt.visits.values()):
         least = hunt.effort.spent + _AGAINST_A_PROOF * hunt.effort.scale
         with prove() as attempt:
             breach = hunt.climb(
-                share * _MAIN, is_enough=lambda: hunt.effort.spent > least and attempt.has_succeeded
+                _MAIN, is_enough=lambda: hunt.effort.spent > least and attempt.has_succeeded
             )
             proof = attempt.result()
         if proof and breach:
@@ -48,21 +46,21 @@ def settled(
         if proof:
             return wording.undefined(hunt.hole) if hunt.hole else proof
     else:
-        breach = breach or hunt.climb(share * _MAIN)
+        breach = breach or hunt.climb(_MAIN)
     if breach:
         return _refuted(hunt, breach, is_mirrored)
     smallest = sorted((x.sizes for x in hunt.visits.values() if x.tests), key=volume)[:4]
     is_due = hunt.lemma.sizes and hunt.lemma.unknowns and smallest and not hunt.hole
     with prove_at(smallest) if prove_at and is_due else nullcontext() as at_sizes:
-        breach = _further(hunt, share)
+        breach = _further(hunt)
         proved = at_sizes.result() if at_sizes else []
     if breach:
         return _refuted(hunt, breach, is_mirrored)
     return obstacle(hunt) or _unrefuted(hunt, proved)
 
 
-def _further(hunt: Hunt, share: float) -> Breach | None:
-    breach = hunt.sweep(share * _SWEEP) if hunt.visits else None
+def _further(hunt: Hunt) -> Breach | None:
+    breach = hunt.sweep(_SWEEP) if hunt.visits else None
     breach = breach or hunt.far_out()
     is_near = any(x.ratio > 0.98 and x.numbers > 8 for x in hunt.visits.values())
     if not (breach or hunt.hole) and _rising(hunt, 1):

@@ -13,7 +13,7 @@ from icl_verify.verify.lemmas.certify.rounding import Batch, Rounding
 from icl_verify.verify.lemmas.certify.witnesses import Certifier
 from icl_verify.verify.lemmas.numbers.exact import Point
 from icl_verify.verify.lemmas.search import starts
-from icl_verify.verify.lemmas.search.ascent import Effort, Look, Slope, best_of
+from icl_verify.verify.lemmas.search.ascent import ROUND, Effort, Look, Slope, best_of
 from icl_verify.verify.lemmas.search.climber import FARTHEST, Climber, key
 from icl_verify.verify.lemmas.search.ladder import Path, volume
 from icl_verify.verify.lemmas.search.starts import Points
@@ -132,15 +132,14 @@ class Hunt(Climber):
         certifier = Certifier(self.lemma, self.goal, slope.sizes, self.effort)
         looks: list[Look] = []
         breach = self._at_corners(slope, certifier)
-        for look in slope.ascend(
-            points or self.started(slope),
-            self.rounds(slope) if rounds is None else rounds,
-            self.reach,
-        ):
+        rounds = self.rounds(slope) if rounds is None else rounds
+        for look in slope.ascend(points or self.started(slope), rounds, self.reach):
             looks.append(look)
             if looks[1:] and (breach or self._is_clear(look)):
                 break
             if not (looks[1:] or points or breach) and self.needs_no_ascent(slope, look):
+                # The effort sets which sizes are reached, and those should stay the same.
+                self.effort.spend(rounds * ROUND * slope.step_cost)
                 break
         if self.goal.relation == "<~" and not breach:
             looks += self._refined(slope, best_of(looks))

@@ -89,4 +89,4 @@ def _by_conjugate_gradients(queries: Tensor, summaries: Tensor, y: Tensor, ridge
         gamma, residual = gamma + step * heading, residual - step * curved
         previous, size = size, (residual.square() / preconditioner).sum()
         heading = residual / preconditioner + size / previous * heading
-    return torch.full_like(gamma, torch.nan)
+    return gamma.new_full((len(q_axes), len(h_axes)), torch.nan)

@@ -90,10 +90,7 @@ class Slope:
             raise TooLargeError
         fitting = int(_WORK_PER_STEP / (self._work + 4 * self.chart.count + 1)) // 6 * 6
         self.batch = max(_LEAST_BATCH, min(_BATCH, fitting))
-        if not self.moves.any():  # one start for each value of the constants
-            self.batch = _LEAST_BATCH // 2 if self.batch == _LEAST_BATCH else self.batch
-        tried = self.batch if self.landscape.hypotheses else 1
-        met = self.landscape.met(*starts.fresh(self.chart, tried, self.random, 3))
+        met = self.landscape.met(*starts.fresh(self.chart, self.batch, self.random, 3))
         self._loose = [
             place
             for place, hypothesis in enumerate(self.landscape.hypotheses)

@@ -127,8 +127,7 @@ class Climber:
                 x.numbers > 500 and 0.999 < x.ratio < 1.001 for x in self.below(queue[0])[:1]
             )
             slope = None if is_spent else self.slope(queue[0])
-            steps = 4 if self._is_level_so_far else ROUND
-            if slope and (self.effort.spent + steps * slope.step_cost < until or not self.visits):
+            if slope and (self.effort.spent + ROUND * slope.step_cost < until or not self.visits):
                 yield slope
             else:
                 queue.clear()

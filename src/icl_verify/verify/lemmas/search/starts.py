@@ -30,7 +30,7 @@ def joined(several: Sequence[Points]) -> Points:
 
 
 def normal(random: Generator, *shape: int) -> Tensor:
-    return torch.randn(shape, generator=random, dtype=torch.float32).double()
+    return torch.randn(shape, generator=random, dtype=torch.float64)
 
 
 def fresh(
