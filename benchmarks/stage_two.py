@@ -6,6 +6,7 @@ The two paths take turns on the same data, so that a busy moment slows both. Tim
 
 import statistics
 import time
+from dataclasses import replace
 
 import click
 import torch
@@ -37,7 +38,10 @@ def compare(family, device, turns):
         plain.append(timed(textbook_fit, data, ridge))
         fast += [timed(fit_gamma, data, ridge) for _ in range(FAST_FITS_PER_TURN)]
     medians = (statistics.median(seconds for seconds, _ in each) for each in (plain, fast))
-    return *medians, float((fast[0][1] - plain[0][1]).norm() / plain[0][1].norm())
+    other = replace(run, holdout=replace(run.holdout, repeat=1))
+    queries, summaries, _ = (x.cpu() for x in other.regression(run.embedding(device)))
+    ours, theirs = (((queries @ each[0][1]) * summaries).sum(1) for each in (fast, plain))
+    return *medians, float((ours - theirs).norm() / theirs.norm())
 
 
 @click.command(help=__doc__)
@@ -45,7 +49,7 @@ def compare(family, device, turns):
 @click.option("--turns", type=click.IntRange(1), default=3)
 def main(device, turns):
     title = f"m = {WIDTH}, {TASKS:,} tasks; {device}, {torch.get_num_threads()} threads"
-    columns = "P", "r", "design matrix (s)", "fast (ms)", "ratio", "relative gap in Gamma"
+    columns = "P", "r", "design matrix (s)", "fast (ms)", "ratio", "relative gap in predictions"
     table = Table(*columns, title=title)
     for degree, rank in ((2, 2), (3, 3)):
         plain, fast, gap = compare(Family(P=degree, r=rank), choose_device(device), turns)

@@ -6,6 +6,7 @@ from types import ModuleType
 
 from icl_verify.discovery import paper_module, resolved
 from icl_verify.errors import InputError
+from icl_verify.settings import VARIATIONS
 from icl_verify.theory.catalog import as_written, is_built_in, statements
 from icl_verify.theory.claims import Claim
 from icl_verify.theory.statement import MAIN, Paper, Statement
@@ -66,11 +67,13 @@ def _by_itself(statement: Statement, setup: Setup) -> Evidence:
     """From its own definitions, or as a formula. Its other readings stand beside it."""
     from icl_verify.verify.exact.formulas import Formula, check_formula  # slow to import
 
+    is_varied = any(map(setup.settings.peek, VARIATIONS))
+
     def source(form: Statement) -> Source:
         if not form.defined:
             return Formula()
         defined, module = form.defined, module_of(form.paper)
-        if module and hasattr(module, "IN_THIS_SETTING"):
+        if module and hasattr(module, "IN_THIS_SETTING") and is_varied:
             lines = resolved(module, module.IN_THIS_SETTING)(defined.let, setup.settings)
             defined = replace(defined, let=tuple(lines))
         return Defined(definitions=defined, estimate="supremum" if defined.largest else "exact")

@@ -4,15 +4,17 @@ import numpy as np
 import pytest
 import torch
 from scipy.stats import ks_2samp
-
-from icl_verify.simulate.common.randomness import many_signs, stream
-from icl_verify.simulate.common.spectra import gram_root, singular_values
-from icl_verify.simulate.common.variation import Variation
 from torch.testing import assert_close
 
 from icl_verify.errors import InputError
-from icl_verify.simulate.common.randomness import normal, streams
-from icl_verify.simulate.common.spectra import ContextSpectrum, after_worst_attack, singular_values
+from icl_verify.simulate.common.randomness import many_signs, normal, stream, streams
+from icl_verify.simulate.common.spectra import (
+    ContextSpectrum,
+    after_worst_attack,
+    gram_root,
+    singular_values,
+)
+from icl_verify.simulate.common.variation import Variation
 from icl_verify.simulate.execution.runner import Runner
 from icl_verify.simulate.papers.he_xing.centre import Centre
 from icl_verify.simulate.papers.he_xing.effective_weight import effective_weight

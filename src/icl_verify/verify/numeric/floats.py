@@ -62,7 +62,7 @@ def numerically(expression: Expr, columns: Mapping[Symbol, Any]) -> Floats:
     def value_at(*point: float) -> float:
         # At a large whole number SymPy would add up, say, every term of a harmonic sum.
         numbers = (Rational(x) if abs(x) < 1e4 else Float(x, 30) for x in point)
-        value = expression.subs(zip(symbols, numbers, strict=True)).evalf(30)
+        value = expression.subs(zip(symbols, numbers, strict=True)).evalf(17)
         return float(value) if value.is_extended_real and value.is_number else np.nan
 
     with np.errstate(all="ignore"):

@@ -50,6 +50,7 @@ class Meter:
     ) -> None:
         self.lemma, self.sizes, self.device = lemma, sizes, device
         (self.goal,) = lemma.conclusions
+        self._blurs: dict[tuple[Any, ...], Array] = {}  # a tensor counts by its identity
         self.cost = self.kept = self.overhead = math.nan
         with device_context(device):
             self.sampler = Sampler(torch.Generator(device), is_forced=is_forced, is_watching=True)
@@ -72,7 +73,7 @@ class Meter:
     @torch.no_grad()
     def weigh(self, objects: Mapping[str, Tensor], inner: int = 16) -> None:
         """Finds what it costs, and how much each further draw adds."""
-        if self._weighed_at == inner:
+        if self._weighed_at and (self._weighed_at == inner or not self.has_inner_draws):
             return
         loads = []
         with device_context(self.device):
@@ -103,7 +104,7 @@ class Meter:
             raise TooLargeError
         at_once, sampler = max(1, int(room / (draws * self.kept))), self.sampler
         with device_context(self.device):
-            blur = self._blur(objects, min(draws, 8), plan.inner)
+            blur = self._blur(objects, min(draws, 8), plan.inner if self.has_inner_draws else 16)
             sampler.restart(seed, draws, plan.inner, plan.floor)
             batches = [min(at_once, count - start) for start in range(0, count, at_once)]
             parts = [
@@ -137,6 +138,11 @@ class Meter:
         return {"small": small, "large": large} | {x: np.array(y, float) for x, y in notes.items()}
 
     def _blur(self, objects: Mapping[str, Tensor], draws: int, inner: int) -> Array:
+        if (own := (draws, inner, *objects.values())) not in self._blurs:
+            self._blurs[own] = self._measured_blur(objects, draws, inner)
+        return self._blurs[own]
+
+    def _measured_blur(self, objects: Mapping[str, Tensor], draws: int, inner: int) -> Array:
         gaps = []
         for noise in (None, torch.Generator(self.device).manual_seed(0)):
             self.sampler.restart(0, draws, inner, 1)

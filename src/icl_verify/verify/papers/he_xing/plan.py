@@ -97,8 +97,9 @@ class Plan:
     def seeds(self) -> int:
         return self._setup.seeds(self._preset.seeds)
 
-    def grid(self, name: str) -> tuple[float, ...]:
-        return self._settings.grid(name, self._preset.grids[name])
+    def grid(self, name: str, most: int | None = None) -> tuple[float, ...]:
+        """The user's own grid is never cut short."""
+        return self._settings.grid(name, self._preset.grids[name][:most])
 
     @property
     def trained_t(self) -> tuple[int, ...]:

@@ -163,7 +163,7 @@ def singular_value_shortfall(statement: Statement, setup: Setup) -> Evidence:
     for design in (*DESIGNS, "sparse"):
         # A column of the sparse law looks like any other only once it has many entries.
         stretch = SPARSE_SIZE**2 // 4 if design == "sparse" else 1
-        lengths = tuple(stretch * length for length in plan.grid("t")[:3])
+        lengths = tuple(stretch * length for length in plan.grid("t", most=3))
         for sweep in (
             Sweep(name="t", variable=t, grid=lengths, others=held),
             Sweep(name="d, with t = d + 1", variable=d, grid=_WIDTHS, others=held | {t: d + 1}),
@@ -175,6 +175,6 @@ def singular_value_shortfall(statement: Statement, setup: Setup) -> Evidence:
     yield Method(
         "",
         f"The rates are measured at δ = {1 - QUANTILE:.1f}, on three laws with K = √2, and on one "
-        f"that is ±{SPARSE_SIZE} with probability 1/{SPARSE_SIZE**2} and otherwise 0. That law "
-        "breaks any form whose constants are those of Gaussian inputs.",
+        f"that is ±{SPARSE_SIZE} with probability 1/{SPARSE_SIZE**2} and otherwise 0. Each law has "
+        "its own constant, so the bound's dependence on K is not tested.",
     )

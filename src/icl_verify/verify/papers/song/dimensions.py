@@ -1,9 +1,10 @@
 """How the prompt length that is needed grows with d, with pretraining and without."""
 
 import math
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -32,6 +33,7 @@ from icl_verify.verify.papers.song.runs import (
     mean_lengths,
 )
 from icl_verify.verify.results.finding import Departure, Finding, Method, Role, Table
+from icl_verify.verify.source import Auxiliary
 from icl_verify.verify.sources.experiments import Swept
 from icl_verify.verify.sources.sweep import Sweep
 
@@ -48,6 +50,13 @@ _BASELINE_METHOD = Method(
     "gradient descent. Both get the first of the transformer's test prompts, and the ridge or the "
     "stopping time that does best on them.",
 )
+
+
+class _Row(NamedTuple):
+    learner: str
+    needed: Needed
+    rate: str  # the paper's
+    test: Auxiliary | Finding
 
 
 def _examples_needed(runs: Runs, learner: _Learner, holdout: Holdout) -> float:
@@ -151,41 +160,51 @@ def _with_a_sampled_step(sufficient: Statement, runs: Runs) -> Evidence:
     )
 
 
-def trained_lengths(sufficient: Statement, runs: Runs) -> Evidence:
-    """`sufficient` bounds the prompt length that is needed."""
-    plan = runs.plan
-    learners: list[tuple[str, Needed, str]] = []
-    needed: Needed
-    seeds = plan.seeds + 2  # to tell an exponent from 0 takes more than to bound it by 5P + 2
+def _with_the_mean_step(sufficient: Statement, runs: Runs, seeds: int) -> list[_Row]:
+    plan, rows = runs.plan, []
     for degree in plan.degrees[: plan.degrees_swept_in_d * runs.has_a_closed_form]:
         held_at = {x: runs.held(runs.holdout(P=degree, d=x)) for x in plan.grid("d")}
-        needed = runs.needed(held_at, seeds)
-        held = {P: degree, r: plan.r, eps: plan.target}
+        needed, held = runs.needed(held_at, seeds), {P: degree, r: plan.r, eps: plan.target}
         sweep = Sweep(
             name=f"length needed: d, P = {degree}", variable=d, grid=list(needed), others=held
         )
-        yield against(
-            sufficient, lengths_needed(sweep, paper.needed_length, needed, subject=PRETRAINED)
+        lengths = lengths_needed(sweep, paper.needed_length, needed, subject=PRETRAINED)
+        rows.append(
+            _Row(f"transformer, P = {degree}", needed, "no d", against(sufficient, lengths))
         )
-        learners.append((f"transformer, P = {degree}", needed, "no d"))
-    yield from _with_a_sampled_step(sufficient, runs)
+    return rows
 
-    rates = {name: as_text(rate, paper.PAPER) for name, rate in theorem.BASELINE_RATES.items()}
+
+def _with_no_pretraining(runs: Runs, rates: Mapping[str, str]) -> list[_Row]:
     baselines: list[tuple[_Learner, str, Statement, str]] = [
         ("kernel", "kernel ridge", theorem.KERNEL_BASELINE, rates["kernel"]),
         ("two-layer", "two-layer network", theorem.DESCENT_BASELINE, rates["CSQ"]),
     ]
-    beside = Runs(runs.setup.for_context(), replace(runs.variation, activation=None))
+    beside, rows = Runs(runs.setup.for_context(), replace(runs.variation, activation=None)), []
     for learner, name, statement, rate in baselines:
         needed = _baseline(beside, learner, beside.plan.seeds)
-        yield against(statement, _baseline_lengths(runs, name, needed, Role.CONTEXT))
-        learners.append((name, needed, rate))
-    yield _BASELINE_METHOD
+        lengths = _baseline_lengths(runs, name, needed, Role.CONTEXT)
+        rows.append(_Row(name, needed, rate, against(statement, lengths)))
+    return rows
 
-    untrained = runs.needed(
-        {x: runs.held(runs.holdout(r=2, P=2, d=x), stage_one="none") for x in _CONTROL_DIMENSIONS},
-        seeds,
-    )
+
+def trained_lengths(sufficient: Statement, runs: Runs) -> Evidence:
+    """`sufficient` bounds the prompt length that is needed."""
+    plan = runs.plan
+    seeds = plan.seeds + 2  # to tell an exponent from 0 takes more than to bound it by 5P + 2
+    rates = {name: as_text(rate, paper.PAPER) for name, rate in theorem.BASELINE_RATES.items()}
+    controls = {x: runs.holdout(r=2, P=2, d=x) for x in _CONTROL_DIMENSIONS}
+    parts: list[Callable[[], Any]] = [
+        lambda: _with_no_pretraining(runs, rates),  # its many small steps should not come last
+        lambda: _with_the_mean_step(sufficient, runs, seeds),
+        lambda: list(_with_a_sampled_step(sufficient, runs)),
+        lambda: runs.needed(
+            {x: runs.held(y, stage_one="none") for x, y in controls.items()}, seeds
+        ),
+    ]
+    alone, trained, sampled, untrained = side_by_side(parts)
+    yield from (*(row.test for row in trained), *sampled, *(row.test for row in alone))
+    yield _BASELINE_METHOD
     yield independence_control("no growth in d, without stage 1", d, untrained)
     handed = "A transformer's stage 1 is in closed form here, which is handed the subspace. "
     without = zip(_CONTROL_DIMENSIONS, mean_lengths(untrained), strict=True)
@@ -194,7 +213,7 @@ def trained_lengths(sufficient: Statement, runs: Runs) -> Evidence:
         columns=("learner", *(f"d = {x}" for x in plan.grid("d")), "exponent", "paper"),
         rows=tuple(
             (name, *mean_lengths(needed), fitted_exponent(needed), rate)
-            for name, needed, rate in learners
+            for name, needed, rate, _ in (*trained, *alone)
         ),
         note=(
             f"{handed * runs.has_a_closed_form}The baselines are at P = {plan.degrees[0]}. "
