@@ -196,6 +196,7 @@ def test_a_ratio_that_levels_off_only_where_the_ascent_weakens_has_no_limit():
 
 
 def test_a_proof_that_a_search_contradicts_is_an_internal_error(monkeypatch):
+    monkeypatch.setattr(proofs.Attempt, "has_begun", True)
     monkeypatch.setattr(proofs, "answer_to", lambda question: ["Trust me."])
     # The first look reaches only the smallest size, at which this holds.
     monkeypatch.setattr(explicit, "_FIRST", 1e-9)

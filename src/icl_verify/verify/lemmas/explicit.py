@@ -17,9 +17,9 @@ from icl_verify.verify.lemmas.shrinking import shrunk, worst_beyond
 from icl_verify.verify.results.finding import Basis, Finding, Mark, Verdict
 from icl_verify.verify.results.rules import doubt
 
-# Of effort: before a proof is tried, after that, and on a path that is headed for a breach.
+# Of effort: at most before a proof is tried, after that, and on a path that is headed for a breach.
 _FIRST, _MAIN, _FURTHER = 0.7, 3.6, 9.0
-_AGAINST_A_PROOF = 0.3  # at least, and on to the end of that size
+_AGAINST_A_PROOF = 0.8  # in all, and on to the end of that size
 _SWEEP = 1.2
 _AGAIN = 4.0  # on fresh starts, if the sides meet
 _TIGHT = 1e-4
@@ -33,21 +33,30 @@ def settled(
     prove: Callable[[], Attempt[Finding | None]] | None,
     prove_at: Callable[[list[Sizes]], Attempt[list[Sizes]]] | None,
 ) -> Finding:
-    breach = hunt.climb(_FIRST)
-    if prove and not (breach or hunt.hole) and any(x.inside for x in hunt.visits.values()):
-        least = hunt.effort.spent + _AGAINST_A_PROOF * hunt.effort.scale
+    effort, start = hunt.effort, hunt.effort.spent
+
+    def spent() -> float:
+        return (effort.spent - start) / effort.scale
+
+    def has_a_point() -> bool:
+        return any(visit.inside for visit in hunt.visits.values())
+
+    breach = hunt.climb(_FIRST, is_enough=lambda: spent() > _FIRST / 3 and has_a_point())
+    if prove and has_a_point() and not (breach or hunt.hole):
         with prove() as attempt:
             breach = hunt.climb(
-                _MAIN, is_enough=lambda: hunt.effort.spent > least and attempt.has_succeeded
+                _FIRST + _MAIN - min(spent(), _FIRST),
+                is_enough=lambda: spent() > _AGAINST_A_PROOF and attempt.has_succeeded,
             )
-            proof = attempt.result()
-        if proof and breach:
+            refutation = breach and _refuted(hunt, breach, is_mirrored)
+            proof = attempt.result() if attempt.has_begun or not breach else None
+        if proof and refutation:
             raise DisagreementError("It was proved, and yet a search breaks it.")
-        if proof:
-            return wording.undefined(hunt.hole) if hunt.hole else proof
-    else:
-        breach = breach or hunt.climb(_MAIN)
-    if breach:
+        if proof and hunt.hole:
+            return wording.undefined(hunt.hole)
+        if found := proof or refutation:
+            return found
+    elif breach := breach or hunt.climb(_FIRST + _MAIN - min(spent(), _FIRST)):
         return _refuted(hunt, breach, is_mirrored)
     smallest = sorted((x.sizes for x in hunt.visits.values() if x.tests), key=volume)[:4]
     is_due = hunt.lemma.sizes and hunt.lemma.unknowns and smallest and not hunt.hole

@@ -23,6 +23,10 @@ class Attempt(Generic[_Found]):
         self._question, self._read = question, read
 
     @property
+    def has_begun(self) -> bool:
+        return self._question.helper is not None
+
+    @property
     def has_succeeded(self) -> bool:
         question = self._question
         return question.done() and not question.exception() and bool(question.result())

@@ -2,6 +2,7 @@
 
 from icl_verify.verify.lemmas.certify.points import Breach
 from icl_verify.verify.lemmas.hunt import Hunt
+from icl_verify.verify.lemmas.search.climber import key
 from icl_verify.verify.lemmas.search.ladder import Sizes
 
 _SHRINKING, _BEYOND = 3.0, 0.8  # of effort
@@ -59,7 +60,10 @@ def worst_beyond(hunt: Hunt, sizes: Sizes, enough: float) -> list[tuple[Sizes, f
         slope = hunt.slope(larger) if hunt.effort.spent < until else None
         if slope is None or (found and slope.step_cost > 0.01):
             break
-        looks = list(slope.ascend(hunt.started(slope), 1 if found else 2, hunt.reach))
+        known = hunt.visits.get(key(larger))
+        points = slope.starts(hunt.reach, [known.memory]) if known else hunt.started(slope)
+        is_narrow = bool(found) and found[-1][1] < 1.005  # near a tie, an ascent is slow
+        looks = list(slope.ascend(points, 1 + is_narrow, hunt.reach))
         found.append((larger, hunt.record(slope, looks).ratio))
         if found[-1][1] > enough:
             break

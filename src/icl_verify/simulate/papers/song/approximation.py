@@ -33,10 +33,11 @@ def _ridge_fit(
         axes.T @ (features.T @ targets) / len(targets),
     )
     low, high = (torch.full_like(projected[0], end) for end in (-25.0, 25.0))
+    variances = targets.square().mean(0)
     for _ in range(40):  # bisects the logarithm of each ridge
         middle = (low + high) / 2
         fit = projected / (moments + middle.exp())
-        errors = targets.square().mean(0) - (fit * (2 * projected - moments * fit)).sum(0)
+        errors = variances - (fit * (2 * projected - moments * fit)).sum(0)
         enough = is_enough(fit.square().sum(0), errors)
         low, high = torch.where(enough, low, middle), torch.where(enough, middle, high)
     weights: Tensor = axes @ (projected / (moments + high.exp()))

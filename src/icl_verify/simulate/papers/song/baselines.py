@@ -26,14 +26,16 @@ def kernel_ridge(prompts: Prompts, length: int, degree: int) -> Tensor:
     """With the kernel (1 + <x, x'>/d)^degree: (ridges, groups, tasks, queries)."""
     x, y = prompts.inputs[:, :length].double(), prompts.labels[..., :length].double()
     gram, cross = (
-        (1 + points @ x.mT / x.shape[-1]) ** degree
+        (points / x.shape[-1] @ x.mT).add_(1).pow_(degree)
         for points in (x, prompts.queries.flatten(1, 2).double())
     )
     solutions = []
     for before, ridge in pairwise((0, *_RIDGES)):
         gram.diagonal(0, -2, -1).add_(ridge - before)
         # The transpose is the same matrix, and is already laid out as LAPACK wants it.
-        solutions.append(torch.cholesky_solve(y.mT, torch.linalg.cholesky(gram.mT)))
+        root = torch.linalg.cholesky(gram.mT)
+        halfway = torch.linalg.solve_triangular(root, y.mT, upper=False)
+        solutions.append(torch.linalg.solve_triangular(root.mT, halfway, upper=True))
     weights = torch.stack(solutions)
     return torch.einsum("gtqn,kgnt->kgtq", cross.view(*prompts.truth.shape, length), weights)
 

@@ -98,7 +98,7 @@ class Family:
             return self.variation.mixed(torch.cat(drawn, -1))
 
         def noisy(values: Tensor) -> Tensor:
-            return values.add(many_signs(inside, *values.shape), alpha=self.tau)
+            return values.add_(many_signs(inside, *values.shape), alpha=self.tau)
 
         beta = direction(torch.randn(groups, tasks, self.r, generator=inside), (-1,))
         coefficients = many_signs(inside, groups, tasks, self.P - 1) / math.sqrt(self.P - 1)
@@ -108,4 +108,4 @@ class Family:
         if self.variation.noise:
             labels.add_(normal([inside], *labels.shape)[0], alpha=self.variation.noise)
         truth = self.link(coefficients, (queries[..., : self.r] * beta[:, :, None]).sum(-1))
-        return Prompts(inputs, labels, queries, truth, noisy(truth), beta, coefficients)
+        return Prompts(inputs, labels, queries, truth, noisy(truth.clone()), beta, coefficients)
