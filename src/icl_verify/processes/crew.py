@@ -60,8 +60,8 @@ class Chore(Future[Any]):
     def abandon(self) -> None:
         """Whoever made a chore calls this in the end, or an error would leave it running."""
         self.retries = 0
-        if not (self.done() or self._crew.withdraw(self)) and self.helper:
-            self.helper.stop()
+        if not self._crew.withdraw(self):
+            self._crew.interrupt(self)
 
 
 class Crew:
@@ -96,6 +96,11 @@ class Crew:
             self._queue.remove(chore)
             return True
         return False
+
+    def interrupt(self, chore: Chore) -> None:
+        with self._lock:  # so that its helper cannot have gone on to another
+            if chore.helper and not chore.done():
+                chore.helper.stop()
 
     def staff(self, count: int) -> None:
         """Sets up to that many helpers to work, until the queue is empty."""

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import icl_verify
+from icl_verify.theory.objects.smoothness import is_analytic
 from icl_verify.verify.lemmas import explicit, proofs
 from icl_verify.verify.lemmas.search.growth import trend
 
@@ -298,3 +299,42 @@ def test_an_integral_with_a_kink_and_no_end():
     assert icl_verify.evaluate(claim, n=10**6).value == pytest.approx(1 + np.log(10**6))
     claim = icl_verify.claim("1 <= integral(exp(-(u - m)^2) for u in [-inf, inf])")
     assert icl_verify.evaluate(claim, m=-300).value == pytest.approx(np.sqrt(np.pi))
+
+
+WAVE = "sum(x[i] cos(i) for i in 1..d)"
+
+
+@pytest.mark.parametrize(
+    ("holds", "least"),
+    [
+        (f"relu({WAVE} - 2.5 norm(x)) == 0", 13),
+        (f"clip({WAVE}, -2.5 norm(x), 2.5 norm(x)) == {WAVE}", 13),
+        ("min(x' y, (0.999 + 5/d^3) norm(x) norm(y)) == x' y", 18),
+    ],
+)
+def test_an_equation_that_breaks_only_in_a_narrow_cone_beyond_a_kink_fails(holds, least):
+    """By Cauchy and Schwarz, each holds up to the size before `least`, and breaks from there."""
+    let = "x, y: vector(d)" if "y" in holds else "x: vector(d)"
+    assert len(witness(judged(holds, let=let, seconds=20))["x"]) >= least
+
+
+def test_a_narrow_breach_at_odd_sizes_alone_is_found():
+    bump = "0.31/(1 + 10000 ((x - 2.37)^2 + (y + 1.73)^2))"
+    holds = f"0.7 + sum((-1)^(i+1) for i in 1..n) indicator(n > 6) {bump} <= 1"
+    assert witness(judged(holds, "n <= 100", seconds=20))["n"] % 2 == 1
+
+
+@pytest.mark.parametrize(
+    ("side", "expected"),
+    [
+        ("norm(A x)^2 + tr(inv(A)) exp(x' x) + max(d, 3)", True),
+        ("norm(A x)", False),
+        ("norm(x, 1)^2", False),
+        ("sqrt(x' x)", False),
+        ("sum(abs(x[i]) for i in 1..d)", False),
+        ("sum(x[i] for i in 1..d if x[i] > 0)", False),
+    ],
+)
+def test_only_an_equation_with_no_kink_goes_without_an_ascent(side, expected):
+    lemma = icl_verify.claim(f"{side} == x' A x", let=["x: vector(d)", "A: pd(d)"]).lemma
+    assert is_analytic(lemma, *lemma.conclusions[0].terms) is expected

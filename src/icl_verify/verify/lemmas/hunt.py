@@ -137,7 +137,7 @@ class Hunt(Climber):
             looks.append(look)
             if looks[1:] and (breach or self._is_clear(look)):
                 break
-            if not (looks[1:] or points or breach) and self.needs_no_ascent(slope, look):
+            if not (looks[1:] or points or breach) and self.needs_no_ascent(look):
                 # The effort sets which sizes are reached, and those should stay the same.
                 self.effort.spend(rounds * ROUND * slope.step_cost)
                 break

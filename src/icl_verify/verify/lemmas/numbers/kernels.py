@@ -81,6 +81,24 @@ BY_ENTRY: dict[str, Callable[..., Tensor]] = {
 }
 
 
+def _leaking(chosen: Callable[..., Tensor], other: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    def function(*values: Tensor) -> Tensor:
+        value = chosen(*values)
+        leak = (other(*values) - value).nan_to_num(0, 0, 0)
+        return value + 0.1 * (leak - leak.detach())
+
+    return function
+
+
+# The same values, with a tenth of the slope taken from the branch that was not chosen. An equation
+# that breaks only beyond a kink has no gap before it, and this leads the ascent there.
+LEAKING = {
+    "max": _leaking(torch.maximum, torch.minimum),
+    "min": _leaking(torch.minimum, torch.maximum),
+    "abs": _leaking(torch.abs, lambda x: -x.abs()),
+}
+
+
 def norm(x: Tensor, order: Tensor | None = None) -> Tensor:
     if order is None or not x.numel():
         return torch.linalg.vector_norm(x.flatten(2), dim=-1)  # type: ignore[no-any-return]

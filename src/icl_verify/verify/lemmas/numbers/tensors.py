@@ -73,7 +73,7 @@ class Tensors:
     ) -> None:
         self.lemma, self.sizes, self.tape, self.objects = lemma, sizes, tape, objects
         self.root = Rows(torch.zeros(1, dtype=torch.long))
-        self._scans = scans
+        self._scans, self.by_entry = scans, kernels.BY_ENTRY
         self._tables: dict[str, tuple[dict[int, int], Slot]] = {}
         self._lines: dict[str, dict[int, tuple[Piece, int]]] = {}
         self._members: dict[tuple[str, int], Slot | None] = {}
@@ -242,7 +242,7 @@ class Tensors:
             return self.tape.add(kernels.norm, *slots, weight=3 * len(slots) ** 2)
         if name in kernels.BY_ENTRY:
             is_exact = name in ("floor", "ceil", "up", "sign", "indicator", "abs", "max", "min")
-            function = kernels.BY_ENTRY[name]
+            function = self.by_entry[name]
             rough = _lifted_off_zero(function) if name in _UNDERFLOW else None
             return self.tape.add(
                 function,

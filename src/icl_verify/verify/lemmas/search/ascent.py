@@ -178,10 +178,11 @@ class Slope:
     def _aim(self, values: Tensor) -> Tensor:
         """Which comparison each start tries to break: the nearest, or one of its own."""
         is_equation, count = self.landscape.goal.relation == "==", values.shape[1]
-        signs = values.sign() if is_equation else _ONE
+        turn, signs = torch.arange(len(values)), _ONE
+        if is_equation:  # where the sides agree, the starts take turns to push them apart each way
+            signs = torch.where(values.abs() > 1e-12, values.sign(), 1.0 - 2 * (turn // 4 % 2)[:, None])
         if count < 2:
             return signs
-        turn = torch.arange(len(values))
         nearest = (values * signs).nan_to_num(-1e9).argmax(1)
         chosen = torch.where(turn % 3 == 0, nearest, (count - 1 - turn // 2 * 7919) % count)
         return signs * (torch.arange(count) == chosen[:, None])

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from icl_verify.theory.objects.smoothness import is_analytic
 from icl_verify.theory.objects.terms import Lemma, Relation
 from icl_verify.verify.lemmas.numbers.entries import UndefinedError
 from icl_verify.verify.lemmas.numbers.sampler import Sampler
@@ -30,9 +31,7 @@ _PINS = torch.tensor([0, 1, -1, 2, 0.6, -0.6], dtype=torch.float64)
 GROUPS = len(_PINS)
 FARTHEST = 150  # the reach at which the square of a number still fits a float
 _MOST_TRUSTED = 100  # free numbers
-_IDLE = 1e-4  # a share of the ratio
 _ASCENDED = 4  # the first sizes, at which an equation always has an ascent
-_COVERED = 2  # free numbers, so few that the starts alone lie close to every point
 
 
 class Visit(NamedTuple):
@@ -44,7 +43,6 @@ class Visit(NamedTuple):
     tests: int
     memory: Memory
     cost: float
-    is_idle: bool | None = None  # its ascent found no more than its starts, if it had an ascent
 
     @property
     def ratio(self) -> float:
@@ -93,6 +91,7 @@ class Climber:
         )
         if not (self.lemma.sizes or self.lemma.randoms):
             self.reach = max(self.reach, self.far_reach)
+        self._is_an_analytic_equation = self.goal.relation == "==" and is_analytic(self.lemma, *self.goal.terms)
         self.groups = GROUPS if self.pinned & self.lemma.unknowns.keys() else 1
 
     def sampler(self) -> Sampler | None:
@@ -143,7 +142,7 @@ class Climber:
         )
 
     def below(
-        self, sizes: Sizes, counts: Callable[[Visit], bool] = lambda visit: True
+        self, sizes: Sizes
     ) -> list[Visit]:
         def distance(visit: Visit) -> float:
             return sum(
@@ -151,26 +150,14 @@ class Climber:
             )
 
         known = (x for x in self.visits.values() if x.tests and key(x.sizes) != key(sizes))
-        return sorted(filter(counts, known), key=distance)[:2]
+        return sorted(known, key=distance)[:2]
 
-    @property
-    def _is_level_so_far(self) -> bool:
-        """Is it an equation whose sides have agreed to rounding, wherever they were tried?"""
+    def needs_no_ascent(self, start: Look) -> bool:
+        """An equation with no kink that holds at random points holds between them too."""
         ratios = [visit.ratio for visit in self.visits.values() if visit.tests]
-        is_due = self.goal.relation == "==" and len(ratios) >= _ASCENDED
-        return is_due and max(ratios) < 1 + 1e-12
-
-    def needs_no_ascent(self, slope: Slope, start: Look) -> bool:
-        """There is no slope to climb, or else the starts are at a top that is far from a breach."""
-        ratio = float(start.survey.ratio.max())
-        if self._is_level_so_far:
-            return ratio < 1 + 1e-12 and float(start.survey.is_test.double().mean()) > 0.5
-        # Along a path the top may begin to move, so only a size between two rungs goes without.
-        if not (slope.chart.count <= _COVERED and ratio < 0.9 and slope.sizes in self.ladder.odd):
-            return False
-        nearest = self.below(slope.sizes, lambda visit: visit.is_idle is not None)
-        is_as_before = all(x.is_idle and abs(ratio / x.ratio - 1) < 0.05 for x in nearest)
-        return self.goal.relation in ("<", "<=") and len(nearest) == 2 and is_as_before
+        is_due = self._is_an_analytic_equation and len(ratios) >= _ASCENDED
+        is_level = max([float(start.survey.ratio.max()), *ratios]) < 1 + 1e-12
+        return is_due and is_level and float(start.survey.is_test.double().mean()) > 0.5
 
     def rounds(self, slope: Slope) -> int:
         count = slope.chart.count
@@ -208,10 +195,8 @@ class Climber:
             sum(int(getattr(x.survey, name).sum()) for x in looks)
             for name in ("is_inside", "is_test")
         )
-        ratios = self.ratios(best)
-        is_idle = 0 < max(ratios) < (1 + _IDLE) * max(self.ratios(looks[0])) if looks[1:] else None
         visit = Visit(
-            slope.sizes, ratios, inside, tests, slope.memory(best), slope.step_cost, is_idle
+            slope.sizes, self.ratios(best), inside, tests, slope.memory(best), slope.step_cost
         )
         if known := self.visits.get(key(slope.sizes)):
             better = visit if visit.ratio > known.ratio else known

@@ -142,9 +142,11 @@ class Landscape:
         kinds = _of_kinds(lemma, tape, objects)
         tape.is_noisy = True
         tensors = Nested(lemma, sizes, tape, objects)
-        self._claim = sides_on(
-            Nested(lemma, sizes, tape, objects, sampler) if sampler else tensors, goal
-        )
+        is_an_equation = goal.relation == "=="
+        own = Nested(lemma, sizes, tape, objects, sampler) if sampler or is_an_equation else tensors
+        if is_an_equation and not sampler:
+            own.by_entry = kernels.BY_ENTRY | kernels.LEAKING
+        self._claim = sides_on(own, goal)
         self._assumed = [sides_on(tensors, x, is_hypothesis=True) for x in self.hypotheses]
         self._sides = tape.program(self._claim)
         self._hypotheses = tape.program([*(x for y in self._assumed for x in y), *kinds])
