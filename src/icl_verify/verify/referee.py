@@ -26,6 +26,7 @@ from icl_verify.settings import (
 from icl_verify.theory.catalog import find, is_built_in, papers, short_label, statements
 from icl_verify.theory.statement import Paper, Statement
 from icl_verify.theory.typeset.summary import summarise
+from icl_verify.verify.agenda import work_through
 from icl_verify.verify.check import Check, Repeats, Setup
 from icl_verify.verify.evidence import evidence_for, module_of, with_its_definitions
 from icl_verify.verify.results.finding import (
@@ -60,7 +61,6 @@ if TYPE_CHECKING:
 
 # How many times its first repeats a noisy test may draw. The larger presets take long as they are.
 _MOST_REPEATS = {"quick": 8, "standard": 2, "paper": 1}
-_Errand = tuple["Referee", Statement]
 
 
 class Referee:
@@ -132,34 +132,11 @@ class Referee:
         referees = {} if paper else self._one_to_a_paper()
         return self._judge_together([(referees.get(x.paper, self), x) for x in statements(paper)])
 
-    def _judge_together(self, chosen: Sequence[_Errand]) -> list[Report]:
-        """Starts them and all that they rest on, so that no core waits for one statement's work.
-
-        A user's own check may set a seed or other global state, so it runs alone, and later.
-        """
-        has_room = self._common.cores > 1 and self._common.scheduler is None
-        needed = {(referee, y): None for referee, x in chosen for y in _with_all_under_it(x)}
-        at_once = [pair for pair in needed if has_room and not self._has_a_users_check(pair[1])]
-        # Searches come first, since a helper can begin them while this process imports PyTorch.
-        at_once.sort(key=lambda pair: not (pair[1].lemma or pair[1].defined))
-        later = [pair for pair in chosen if pair not in at_once]
-        progress = iter(self._common.track([*at_once, *later], "Statements"))
-
-        def carry_out(referee: Referee, statement: Statement) -> None:
-            referee._judged(statement)
-            next(progress, None)
-
-        next(progress, None)
-        side_by_side([partial(carry_out, *pair) for pair in at_once])
-        for pair in later:
-            carry_out(*pair)
+    def _judge_together(self, chosen: Sequence[tuple["Referee", Statement]]) -> list[Report]:
+        work_through([(x, referee._judged) for referee, x in chosen], self._checks, self._common)
         reports = [referee._judged(statement) for referee, statement in chosen]
         self._warn_of_unused(reports)
         return reports
-
-    def _has_a_users_check(self, statement: Statement) -> bool:
-        labels = {y for x in _with_all_under_it(statement) for y in (x.label, x.full_label)}
-        return not labels.isdisjoint(self._checks)
 
     def _judged(self, statement: Statement) -> Report:
         self._under_way.wait_for(statement)
@@ -330,16 +307,6 @@ class Referee:
             ):
                 yield Caveat(below.label, " ".join([report.headline, *_repair(report)]))
             yield from self._inherited(below)
-
-
-def _with_all_under_it(statement: Statement) -> list[Statement]:
-    """All whose reports its own report needs."""
-    found = [statement]
-    for known in found:
-        cited = [step.by for step in known.proof.steps] if known.proof else []
-        under = filter(None, [*known.rests_on, known.corrected, *cited])
-        found += [x for x in dict.fromkeys(under) if x not in found]
-    return found
 
 
 def schema_of(paper: Paper | None) -> Schema:

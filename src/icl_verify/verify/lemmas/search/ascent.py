@@ -180,7 +180,9 @@ class Slope:
         is_equation, count = self.landscape.goal.relation == "==", values.shape[1]
         turn, signs = torch.arange(len(values)), _ONE
         if is_equation:  # where the sides agree, the starts take turns to push them apart each way
-            signs = torch.where(values.abs() > 1e-12, values.sign(), 1.0 - 2 * (turn // 4 % 2)[:, None])
+            signs = torch.where(
+                values.abs() > 1e-12, values.sign(), 1.0 - 2 * (turn // 4 % 2)[:, None]
+            )
         if count < 2:
             return signs
         nearest = (values * signs).nan_to_num(-1e9).argmax(1)

@@ -1,7 +1,7 @@
 """Takes one goal up the ladder of sizes, the cheapest rung first, until its budget is spent."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
@@ -91,7 +91,9 @@ class Climber:
         )
         if not (self.lemma.sizes or self.lemma.randoms):
             self.reach = max(self.reach, self.far_reach)
-        self._is_an_analytic_equation = self.goal.relation == "==" and is_analytic(self.lemma, *self.goal.terms)
+        self._is_an_analytic_equation = self.goal.relation == "==" and is_analytic(
+            self.lemma, *self.goal.terms
+        )
         self.groups = GROUPS if self.pinned & self.lemma.unknowns.keys() else 1
 
     def sampler(self) -> Sampler | None:
@@ -141,9 +143,7 @@ class Climber:
             * (1 + 3 * is_aside)
         )
 
-    def below(
-        self, sizes: Sizes
-    ) -> list[Visit]:
+    def below(self, sizes: Sizes) -> list[Visit]:
         def distance(visit: Visit) -> float:
             return sum(
                 abs(math.asinh(x) - math.asinh(visit.sizes[name])) for name, x in sizes.items()
