@@ -6,12 +6,11 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from icl_verify.errors import InputError, unknown_name
-from icl_verify.processes.turns import UnderWay, side_by_side
+from icl_verify.processes.turns import UnderWay
 from icl_verify.settings import (
     DEVICES,
     PRESETS,
