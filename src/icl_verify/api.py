@@ -83,6 +83,8 @@ def check(
         with running(path):
             own, checks = load_module(path)
             return judged(_chosen(own, only, path), checks)
+    if path.suffix.lower() == ".tex":
+        raise InputError(f"Draft a claims file first: icl-verify draft {path.name} -o paper.toml")
     written = read_claims(path)
     chosen = _chosen([entry.statement for entry in written], only, path)
     reached = _with_supports(chosen)
@@ -93,6 +95,14 @@ def check(
         raise InputError(f'No claim in {path.name} has a line experiment = "...". Add one.')
     with running(Path(experiments)):
         return judged(chosen, checks_for(needed, imported(Path(experiments))))
+
+
+def check_typed(keys: Mapping[str, Any], **options: Any) -> Reports:
+    """Judges one claim, whose keys were given as options of the command."""
+    texts = ((key, [value] if isinstance(value, str) else value) for key, value in keys.items())
+    flags = [word for key, own in texts for text in own for word in (f"--{key}", text)]
+    report = Referee(**options).judge(read_claim("claim", keys).statement)
+    return Reports([_repeatable(report, flags, options)])
 
 
 def _chosen(own: Sequence[Statement], only: str | None, path: Path) -> Sequence[Statement]:
@@ -116,13 +126,14 @@ def _repeatable(report: Report, arguments: Sequence[str], options: Mapping[str, 
     return replace(report, provenance=replace(report.provenance, command=shlex.join(words)))
 
 
-def witness_script(path: Path, reports: Sequence[Report]) -> str | None:
-    """For the claims of that file which have a counterexample. None if none has."""
+def witness_script(source: Path | Mapping[str, Any], reports: Sequence[Report]) -> str | None:
+    """For the claims of that file, or of those keys, which have a counterexample. None if none has."""
     from icl_verify.verify.lemmas.lowering.cases import as_searched
     from icl_verify.verify.render.witness_script import script
 
     cases = []
-    entries = {entry.statement.label: entry for entry in read_claims(path)}
+    read = read_claims(source) if isinstance(source, Path) else [read_claim("claim", source)]
+    entries = {entry.statement.label: entry for entry in read}
     for entry, report in ((entries[report.statement], report) for report in reports):
         for finding in () if entry.statement.measured_in else report.findings:
             if isinstance(finding.evidence, Witness) and finding.verdict == "fail":

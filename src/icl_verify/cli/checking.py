@@ -16,8 +16,12 @@ from icl_verify.settings import TIME_LIMIT, TOLERANCE, parse_number
 
 
 @click.command()
-@click.argument("file", type=click.Path(path_type=Path))
+@click.argument("file", type=click.Path(path_type=Path), required=False)
 @click.argument("name", nargs=-1, metavar="[NAME]")
+@click.option("--holds", metavar="TEXT", multiple=True, help="Judge this claim, with no file.")
+@click.option("--where", metavar="TEXT", multiple=True, help="A hypothesis. May be repeated.")
+@click.option("--let", metavar="TEXT", multiple=True, help="A type, a law or a definition. Likewise.")
+@click.option("--probability", metavar="TEXT", help="The least chance with which it holds.")
 @click.option(
     "--experiments",
     type=click.Path(path_type=Path),
@@ -44,7 +48,7 @@ from icl_verify.settings import TIME_LIMIT, TOLERANCE, parse_number
 )
 @with_output
 def check(
-    file: Path,
+    file: Path | None,
     name: tuple[str, ...],
     witness: str | None,
     baseline: Path | None,
@@ -53,7 +57,11 @@ def check(
 ) -> Status:
     """Judge your own claims or paper, from a .toml file or a .py module.
 
-    With a NAME, only that claim is judged, and what it rests on.
+    With a NAME, only that claim is judged, and what it rests on. Between dollar signs, a formula is
+    LaTeX. One claim needs no file:
+
+    \b
+    icl-verify check --holds '$\\sqrt{ab} \\le (a+b)/2$' --where 'a, b >= 0'
 
     \b
     [[claim]]
@@ -62,30 +70,77 @@ def check(
 
     Formulas are parsed, never evaluated. A module is run, so check only one that you trust.
     """
+    from icl_verify import api
     from icl_verify.verify.results.baseline import read_baseline
 
+    keys = _typed_claim(file, options)
     saved = read_baseline(baseline) if baseline else None
     if witness is not None:
-        if file.suffix.lower() == ".py":
+        if file and file.suffix.lower() == ".py":
             raise InputError("--witness needs a claims file. Write the claim in a .toml file.")
         inputs = filter(None, [file, baseline, options["experiments"]])
         files.require_apart([Path(witness), *output.files.values()], [*inputs])
         files.require_writable(Path(witness))
-    reports = icl_verify.check(file, only=" ".join(name) or None, **common.for_the_referee(options))
+    options = common.for_the_referee(options)
+    if file:
+        reports = icl_verify.check(file, only=" ".join(name) or None, **options)
+    else:
+        del options["experiments"]
+        reports = api.check_typed(keys, **options)
     try:
         return output.deliver_beside(saved, reports)
     finally:
         if witness is not None:
-            _write_witness(Path(witness), file, reports)
+            _write_witness(Path(witness), api.witness_script(file or keys, reports))
 
 
-def _write_witness(path: Path, claims: Path, reports: Any) -> None:
-    from icl_verify.api import witness_script
+def _typed_claim(file: Path | None, options: dict[str, Any]) -> dict[str, Any]:
+    """Takes the options that state a claim, and gives them as the keys of a file."""
+    keys = {key: value for key in ("let", "where") if (value := [*options.pop(key)])}
+    holds, probability = options.pop("holds"), options.pop("probability")
+    if file and (holds or keys or probability is not None):
+        raise InputError(
+            f"Give a file or --holds, and not both. If {str(file)!r} is a part of a formula, "
+            "put that formula in single quotes."
+        )
+    if not file and len(holds) != 1:
+        raise InputError("Name a file, or give one claim, as in: --holds 'x^2 >= 0'")
+    if not file and options["experiments"]:
+        raise InputError("--experiments needs a claims file. Write the claim in a .toml file.")
+    chance = {} if probability is None else {"probability": probability}
+    return {**keys, "holds": "".join(holds), **chance}
 
-    if text := witness_script(claims, reports):
-        files.write_file(path, text)
+
+def _write_witness(path: Path, script: str | None) -> None:
+    if script:
+        files.write_file(path, script)
     else:
         common.announce(f"No claim has a counterexample at a point, so {path} was not written.")
+
+
+@click.command()
+@click.argument("file", type=click.Path(path_type=Path), metavar="PAPER.tex")
+@click.option("-o", "--output", type=click.Path(path_type=Path), help="Write to this file.")
+def draft(file: Path, output: Path | None) -> None:
+    """Draft a claims file from a paper's LaTeX. TeX is never run.
+
+    Each claim is marked as a draft, and stays inconclusive until you remove that mark.
+    """
+    from icl_verify.theory.manuscript.paper_draft import draft_of, is_unedited
+
+    if output:
+        files.require_apart([output], [file])
+        files.require_writable(output)
+        if output.is_file() and not is_unedited(files.read_text(output)):
+            raise InputError(f"{str(output)!r} has text that would be lost. Choose another file.")
+    found = draft_of(file)
+    if output:
+        files.write_file(output, found.text)
+    else:
+        click.echo(found.text, nl=False)
+    asides = f" Definitions, remarks and examples, kept as comments: {found.asides}." * bool(found.asides)
+    counts = f"Statements found: {found.claims}. Formulas read: {found.read}.{asides}"
+    common.announce("\n".join([*found.warnings, counts]))
 
 
 @click.command()
@@ -193,4 +248,4 @@ def report(file: Path, only: str | None, output: Output) -> Status:
     return output.deliver(reports, data)
 
 
-COMMANDS = [check, fit, report]
+COMMANDS = [check, draft, fit, report]

@@ -182,6 +182,8 @@ class Statement:
     used_by      the labels of the file's statements that rest on it, directly or not
     decimals     the numbers that were typed with a decimal point, and are printed so
     lemma        all that it says, if it has sums, vectors or matrices. Its claims come from that.
+    printed      its text in the paper
+    is_draft     nobody has yet checked it against that text, so it can neither pass nor fail
     """
 
     label: str
@@ -215,6 +217,8 @@ class Statement:
     used_by: Sequence[str] = ()
     decimals: frozenset[Expr] = frozenset()
     lemma: Lemma | None = None
+    printed: str = ""
+    is_draft: bool = False
 
     def __post_init__(self) -> None:
         """A plain Python number is welcome wherever a formula is."""
@@ -240,7 +244,7 @@ class Statement:
     @property
     def kind(self) -> str:
         """A user's claim may be called anything, so its first word says nothing."""
-        is_labelled = self.paper is not None or isinstance(self.claim, InWords)
+        is_labelled = self.paper or (isinstance(self.claim, InWords) and not self.is_draft)
         return self.label.partition(" ")[0].lower() if is_labelled else "claim"
 
     @property

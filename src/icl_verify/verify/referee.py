@@ -28,6 +28,7 @@ from icl_verify.theory.typeset.summary import summarise
 from icl_verify.verify.agenda import work_through
 from icl_verify.verify.check import Check, Repeats, Setup
 from icl_verify.verify.evidence import evidence_for, module_of, with_its_definitions
+from icl_verify.verify.results.drafts import NO_FORMULA, as_leads
 from icl_verify.verify.results.finding import (
     Caveat,
     Departure,
@@ -173,6 +174,7 @@ class Referee:
         findings, notes, measured = (
             ((), (), ()) if is_definition else self._judgement(statement, setup)
         )
+        findings = as_leads(findings) if statement.is_draft else findings
         verdict, basis = (None, None) if is_definition else decide(findings)
         unmet = unmet_hypotheses(findings)
         caveats = [
@@ -248,8 +250,10 @@ class Referee:
 
     def _look(self, statement: Statement, setup: Setup) -> "Judgement":
         # Both are slow to import, and a definition or a saved report needs neither.
-        from icl_verify.verify.judge import judge
+        from icl_verify.verify.judge import Judgement, judge
 
+        if statement.is_draft and not statement.claims:
+            return Judgement((NO_FORMULA,), (), ())
         statement = with_its_definitions(statement)
         evidence = evidence_for(statement, setup, self._checks)
         if statement.proof:

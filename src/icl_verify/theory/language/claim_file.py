@@ -1,6 +1,7 @@
 """Reads the keys of one claim into a statement."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,8 @@ from sympy import Symbol
 
 from icl_verify.errors import InputError, unknown_name
 from icl_verify.files import printable
+from icl_verify.theory.claims import InWords
+from icl_verify.theory.language.latex.claims import in_plain, uses_latex
 from icl_verify.theory.language.lemmas import lemma_statement, read_lemma
 from icl_verify.theory.language.outlines import outline
 from icl_verify.theory.language.row_filters import TextFilter
@@ -19,14 +22,15 @@ from icl_verify.theory.language.vocabulary import is_about_objects
 from icl_verify.theory.objects.terms import Lemma
 from icl_verify.theory.statement import LIMITS, Paper, Statement
 
-_PROSE = ("notes", "departures")
+_PROSE = ("notes", "departures", "unread")
 _LISTS = ("let", "where", "integers", "constants", "exists", "measured", "rests_on", *_PROSE)
 _ON_DATA = ("unit", "decimal", "tolerance", "margin", "last", "best", "highest", "measured")
 _OF_A_REPAIR = ("suffices", "was_meant")
-_NOT_INHERITED = ("source", "notes", "departures", "defence", "rests_on", "reading")
+_NOT_INHERITED = ("source", "label", "text", "unread", "notes", "departures", "defence", "rests_on", "reading")
 _OF_AN_OUTLINE = ("largest", "reading")
 _KEYS = (
     *("name", "title", "holds", "data", "experiment", "probability", "method", "source"),
+    *("draft", "label", "text"),
     *("limits", "corrected", "defence", "derived", *_LISTS, *_ON_DATA, *_OF_A_REPAIR),
 )
 
@@ -74,8 +78,12 @@ def read_claim(
         raise InputError(f"{odd[0]} is about a corrected form. Put it under [claim.corrected].")
     extras = {key: own[key] for key in _OF_AN_OUTLINE if key in own and has_a_glossary}
     plain = {key: value for key, value in own.items() if key not in extras}
-    entry = (shared or SharedLines()).added_to(_with_types(plain))
+    shared, typed = shared or SharedLines(), _with_types(plain)
+    if "holds" not in typed:
+        return _unformulated(name, typed, given, paper)
+    entry = shared.added_to(in_plain(typed, shared.let))
     _require_a_fit(entry, own)
+    is_inherited |= entry.get("draft", False)  # a draft may declare more than it has come to use
     reader, corrected = None, None
     if paper and has_a_glossary:
         readings = {
@@ -84,11 +92,13 @@ def read_claim(
         }
         statement = outline(name, {"largest": []} | entry | extras, paper)
         statement = replace(statement, readings=readings)
-    elif is_about_objects(entry):
-        statement = lemma_statement(name, entry, is_inherited=is_inherited)
     else:
-        reader = StatementReader(entry, is_inherited=is_inherited)
-        statement = reader.statement(name)
+        with _saying_back(typed, entry):
+            if is_about_objects(entry):
+                statement = lemma_statement(name, entry, is_inherited=is_inherited)
+            else:
+                reader = StatementReader(entry, is_inherited=is_inherited)
+                statement = reader.statement(name)
     if "corrected" in given:
         corrected = _variant(f"{name} (corrected)", own, given["corrected"], folder, paper, shared)
     return Written(
@@ -104,23 +114,64 @@ def read_claim(
     )
 
 
+def _unformulated(
+    name: str, entry: Mapping[str, Any], given: Mapping[str, Any], paper: Paper | None
+) -> Written:
+    """A draft that has only its text so far."""
+    if odd := [key for key in ("corrected", "data", "experiment", *_ON_DATA) if key in given]:
+        raise InputError(f"{odd[0]} needs a formula. Add a line: holds = '...'")
+    text = " ".join(printable(entry.get("text", "")).split()) or "It has no formula yet."
+    statement = Statement(
+        label=name,
+        title=name,
+        claim=InWords(text),
+        given=[printable(line) for line in (*entry["let"], *entry["where"])],
+    )
+    return Written(
+        statement=_in_words(statement, entry, paper, None),
+        corrected=None,
+        uses_eulers_number=False,
+        data=None,
+        experiment=None,
+        filters=(),
+        measured=(),
+        keys=entry,
+        **{key: None for key in _ON_DATA if key != "measured"},
+    )
+
+
+@contextmanager
+def _saying_back(typed: Mapping[str, Any], plain: Mapping[str, Any]) -> Iterator[None]:
+    """An error quotes the plain language, which whoever typed LaTeX has not seen."""
+    try:
+        yield
+    except InputError as error:
+        if not uses_latex(typed):
+            raise
+        lines = "; ".join([*plain["let"], *plain["where"], plain["holds"]])
+        raise InputError(f"{error}\nThe LaTeX was read as: {printable(lines)[:400]}") from None
+
+
 def _in_words(
     statement: Statement, entry: Mapping[str, Any], paper: Paper | None, corrected: Written | None
 ) -> Statement:
     """With all that is said about the claim, and is no part of it."""
     said = {key: printable(entry.get(key, "")) for key in ("title", "source", "defence", "derived")}
     run = printable(entry.get("experiment", ""))
-    notes, departures = ([*map(printable, entry[key])] for key in _PROSE)
+    label, text = (" ".join(printable(entry.get(key, "")).split()) for key in ("label", "text"))
+    notes, departures, unread = ([*map(printable, entry[key])] for key in _PROSE)
     return replace(
         statement,
         paper=paper,
         corrected=corrected.statement if corrected else None,
         title=" ".join(said["title"].split()) or statement.label,
-        source=said["source"],
+        source=", ".join(filter(None, [said["source"], label])),
+        printed=text,
+        is_draft=entry.get("draft", False),
         defence=said["defence"],
         derived=said["derived"],
         notes=[*notes, *filter(None, [said["derived"]])],
-        departures=departures,
+        departures=[*departures, *(f"Not read: {x}" for x in unread if "holds" in entry)],
         suffices=entry.get("suffices"),
         was_meant=entry.get("was_meant", False),
         measured_in=f"the experiment {run}" if run else entry.get("data", ""),
@@ -169,7 +220,7 @@ def _with_types(given: Mapping[str, Any]) -> dict[str, Any]:
         elif key in ("tolerance", "margin"):
             if type(value) not in (int, float) or not 0 <= value <= 10:
                 raise InputError(f"{key} must be a number from 0 to 10, such as 0.05.")
-        elif key in ("highest", *_OF_A_REPAIR):
+        elif key in ("highest", "draft", *_OF_A_REPAIR):
             if not isinstance(value, bool):
                 raise InputError(f"{key} must be true or false.")
         elif key == "probability" and isinstance(value, float | int):
@@ -177,7 +228,7 @@ def _with_types(given: Mapping[str, Any]) -> dict[str, Any]:
         elif not isinstance(value, str):
             raise InputError(f'{key} must be text in quotes: {key} = "..."')
         entry[key] = value
-    if "holds" not in entry:
+    if "holds" not in entry and not entry.get("draft"):
         raise InputError('It claims nothing. Add a line such as: holds = "error <~ 1/sqrt(n)"')
     return entry
 

@@ -12,6 +12,7 @@ from typing import Any
 from icl_verify.errors import InputError, unknown_name
 from icl_verify.files import printable, read_text
 from icl_verify.theory.language.claim_file import Written, as_texts, read_claim
+from icl_verify.theory.language.latex.claims import in_plain
 from icl_verify.theory.language.shared_lines import SharedLines
 from icl_verify.theory.statement import Paper, Statement, chosen_by_name
 
@@ -19,6 +20,7 @@ FORMAT = 1
 
 _OF_A_PAPER = ("key", "title", "authors", "reference")
 _EXAMPLE = 'Write a line [[claim]], and under it: holds = "a*b <= (a^2 + b^2)/2"'
+_QUOTES = r"Put LaTeX in single quotes, as in: holds = '$x \le 1$'"
 
 
 def read_claims(
@@ -29,7 +31,7 @@ def read_claims(
     entries = content.pop("claim", [])
     entries = [entries] if isinstance(entries, dict) else entries
     with _within(path.name):
-        shared = SharedLines(*(as_texts(key, content.pop(key, [])) for key in ("let", "where")))
+        shared = _shared({key: as_texts(key, content.pop(key, [])) for key in ("let", "where")})
         paper = _paper(content.pop("paper")) if "paper" in content else paper
     if content:
         raise InputError(f"{path.name!r} has {next(iter(content))!r} outside a claim.\n{_EXAMPLE}")
@@ -55,13 +57,21 @@ def statements_in(path: Path, paper: Paper, *known: Statement) -> dict[str, Stat
     return {x.statement.label: x.statement for x in read_claims(path, paper, known)}
 
 
+def _shared(typed: Mapping[str, list[str]]) -> SharedLines:
+    plain = in_plain(typed)
+    if "limits" in plain:
+        raise InputError("A limit cannot be shared. Give it to each claim.")
+    return SharedLines(plain["let"], plain["where"])
+
+
 def _content(path: Path) -> dict[str, Any]:
     try:
         content = tomllib.loads(read_text(path))
     except InputError:
         raise
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path.name!r} is not TOML: {error}.\n{_EXAMPLE}") from None
+        fix = _QUOTES if re.search(r"Unescaped|hex value", str(error)) else _EXAMPLE
+        raise InputError(f"{path.name!r} is not TOML: {error}.\n{fix}") from None
     if content.pop("format", FORMAT) != FORMAT:
         raise InputError(f"{path.name!r} is not in format {FORMAT}. Upgrade icl-verify.")
     return content

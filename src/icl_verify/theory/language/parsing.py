@@ -23,13 +23,14 @@ _IN_ASCII = (
     | SEMIDEFINITE
 )
 # Each is a fine name, but beside another it is prose or an operator, and no factor.
-_WORDS = """
+_PROSE = """
     and or not if else iff then when where while unless for forall all any every each some exists
     is are be in on of at as to by with over given such that let implies otherwise even odd whole
     real integer positive large small mod div times plus minus choose tr trace det rank diag norm
     sum prod mean sup inf lim argmin argmax Var Cov Pr lg sgn sigmoid softmax cot sec csc arcsin
     arccos
 """
+WORDS = _PROSE.split()
 
 INFINITY = ("inf", "infinity", "oo", "∞")
 
@@ -228,7 +229,7 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
             is_glued = left.end == right.start
             starts_with_a_digit = self._text[right.start] in ".0123456789"
             words = [x.node.word for x in (left, right) if isinstance(x.node, tree.Name) and x.form]
-            if word := next((word for word in words if word in _WORDS.split()), None):
+            if word := next((word for word in words if word in WORDS), None):
                 raise self._refusal(left, right, f"has the word {word!r}, which no formula knows.")
             if is_glued and self._text[right.start] == "_":
                 raise self._refusal(left, right, "has a subscript on what is no name. Remove it.")

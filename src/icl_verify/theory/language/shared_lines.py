@@ -94,13 +94,13 @@ def needed_by(line: str, declared: Iterable[str] = ()) -> set[str]:
 
 class SharedLines:
     def __init__(self, let: Sequence[str] = (), where: Sequence[str] = ()) -> None:
-        self._let, self._where = let, where
+        self.let, self._where = let, where
         self._declared = {name for line in let for name in heads_of(line)[0]}
         self._used: set[str] = set()
 
     def added_to(self, entry: Mapping[str, Any]) -> dict[str, Any]:
         """A name that the claim declares itself hides the file's declaration of it."""
-        if not (self._let or self._where):
+        if not (self.let or self._where):
             return dict(entry)
         own = {name for line in entry["let"] for name in heads_of(line)[0]}
         declared = self._declared | own
@@ -110,7 +110,7 @@ class SharedLines:
             *(needed_by(x, declared) for x in entry["let"]),
         )
         while True:
-            let = {x: cut for x in self._let if (cut := _declaring(x, names - own))}
+            let = {x: cut for x in self.let if (cut := _declaring(x, names - own))}
             # What is assumed of one draw from an unknown law holds for the others too.
             laws = (heads_of(x)[0] for x in let if _UNKNOWN_LAW.search(x))
             subjects = names.union(*laws)
@@ -127,7 +127,7 @@ class SharedLines:
         return {**entry, "let": [*let.values(), *entry["let"]], "where": where}
 
     def require_all_used(self) -> None:
-        for line in (*self._let, *self._where):
+        for line in (*self.let, *self._where):
             if line not in self._used:
                 raise InputError(
                     f"The shared line {line[:80]!r} counts in no claim. Use or remove it."

@@ -93,6 +93,8 @@ def _lexed(text: str) -> list[Token]:
     except UnexpectedCharacters as error:
         if error.char == "`":
             raise InputError("A backtick is not closed. Write a name as in `val/loss`.") from None
+        if error.char == "\\":
+            raise InputError(r"LaTeX goes between dollar signs, as in: $x \le 1$") from None
         raise InputError(
             f"{error.char!r} cannot stand in a formula. "
             "Use numbers, names, + - * / ^, brackets, and functions such as sqrt(x)."
@@ -257,14 +259,14 @@ def _pair_bars(tokens: Sequence[Token]) -> None:
         elif token.type in ("OPEN", "INDEX", "_EVENT"):
             groups.append([])
         elif token.type == "CLOSE" and groups[1:]:
-            _choose_roles(groups.pop())
+            choose_roles(groups.pop())
         elif token.type in ("RELATION", "_COMMA", "IN", "_FOR", "_DOTS", *_WORDS):
-            _choose_roles(groups[-1])
+            choose_roles(groups[-1])
             groups[-1] = []
-    _choose_roles(groups[-1])
+    choose_roles(groups[-1])
 
 
-def _choose_roles(bars: Sequence[tuple[Token, Token, Token]]) -> None:
+def choose_roles(bars: Sequence[tuple[Token, Token, Token]]) -> None:
     """Of the readings that balance, the one whose bars hug what they enclose."""
     # For each depth and last role: the oddities so far, and up to two readings that have that few.
     best: dict[tuple[int, bool], tuple[int, list[tuple[bool, ...]]]] = {(0, False): (0, [()])}

@@ -31,6 +31,7 @@ from icl_verify.theory.typeset.escaping import symbol_latex
 
 _Notations = Mapping[Symbol, Notation]
 _WORD_AT_END = r"(?<![_^]\{)\\(mathrm|text)\{[^{}]*\}$"
+_CLOSED = r"[\d.]+|.*[)\]]"
 
 
 class _Layout(Printer):
@@ -235,14 +236,16 @@ class _Latex(_Layout, LatexPrinter):
     times, stacks_fractions = " ", True
 
     def _joined(self, factors: Iterable[str]) -> str:
-        """TeX ignores a space, so 2 3^d would be 23^d, and two long names would be one."""
+        """TeX ignores a space, so 2 3^d would be 23^d, and f (x + y) a function."""
         text = ""
         for factor in factors:
             is_glued = re.match(r"\{*[\d.]", factor) or (
                 text[-1:].isdigit() and "frac" in factor[:6]
             )
             has_a_word = re.match(r"\{?\\(mathrm|text)\{", factor) or re.search(_WORD_AT_END, text)
-            text += text and (r" \cdot " if is_glued else r" \, " if has_a_word else " ")
+            is_like_a_call = re.match(r"\{?(\\left)?[(\[]", factor) and not re.fullmatch(_CLOSED, text)
+            is_apart = has_a_word or is_like_a_call or text.endswith(r"\Delta")
+            text += text and (r" \cdot " if is_glued else r" \, " if is_apart else " ")
             text += factor
         return text
 

@@ -8,18 +8,19 @@ from typing import TypeAlias
 
 from sympy import Basic, log
 
-from icl_verify.theory.claims import Claim, InWords
+from icl_verify.theory.claims import AtMostOrder, Claim, InWords
 from icl_verify.theory.expressions import expanded
 from icl_verify.theory.objects.terms import Relation, Term
 from icl_verify.theory.statement import Statement, capitalised
+from icl_verify.theory.typeset.declarations import declarations, provisos
 from icl_verify.theory.typeset.escaping import escape, with_scripts
 from icl_verify.theory.typeset.formulas import as_latex
-from icl_verify.theory.typeset.lemmas import definitions_of, reading_of
+from icl_verify.theory.typeset.lemmas import definitions_of
 from icl_verify.theory.typeset.line_breaks import LINE, broken, width
 from icl_verify.theory.typeset.summary import definitions
 from icl_verify.theory.typeset.terms import written
 
-_Formula: TypeAlias = Basic | Claim | Relation
+_Formula: TypeAlias = Basic | Claim | Relation | str
 
 _RESULTS = ("lemma", "proposition", "corollary", "claim")
 _UPRIGHT = ("assumption", "definition", "remark", "observation")
@@ -48,10 +49,11 @@ def as_equation(statement: Statement, *, expand: bool = False) -> str:
         *_clauses(statement),
         *_clause(statement, "with probability at least", _chance(statement)),
         *_clause(statement, "provided that", _hypotheses(statement)),
+        *_clause(statement, "for", declarations(statement)),
     ]
     heading = " ".join(f"{statement.name if statement.paper else statement.label}{title}".split())
     comment = "% " + "".join(character if character.isprintable() else "?" for character in heading)
-    return "\n".join([comment, *_conclusions(statement, clauses)])
+    return "\n".join([comment, *_conclusions(statement, clauses), *provisos(statement)])
 
 
 def as_theorem(statement: Statement, *, expand: bool = False, cited: bool = True) -> str:
@@ -65,18 +67,19 @@ def as_theorem(statement: Statement, *, expand: bool = False, cited: bool = True
         rf"\begin{{{kind}}}[{{{prose(source + statement.title)}}}]",
         rf"\label{{{_key(paper.key) if paper else 'claim'}:{_key(statement.label)}}}",
     ]
-    lines += [escape(reading_of(statement.lemma))] if statement.lemma else []
+    lines += [f"{clause}." for clause in _clause(statement, "Let", declarations(statement))]
     lines += [f"{clause}." for clause in _clause(statement, "Suppose that", _hypotheses(statement))]
     if statement.given and not statement.lemma:
         lines.append(f"Given: {prose('; '.join(statement.given))}.")
-    opening = ["Then"] if statement.assuming or statement.given else []
+    opening = ["Then"] if lines[2:] else []
     opening += [
         f"{clause},"
         for clause in _clause(statement, "with probability at least", _chance(statement))
     ]
     if isinstance(statement.claim, Claim):
         lines.append(capitalised(" ".join(opening)) or "We have")
-    return "\n".join([*lines, *_conclusions(statement, _clauses(statement)), rf"\end{{{kind}}}"])
+    lines += [*_conclusions(statement, _clauses(statement)), *provisos(statement)]
+    return "\n".join([*lines, rf"\end{{{kind}}}"])
 
 
 def as_article(statements: Sequence[Statement], *, expand: bool = False) -> str:
@@ -106,8 +109,12 @@ def for_notebook(statement: Statement) -> str | None:
 
 
 def _latex(formula: _Formula, statement: Statement) -> str:
+    if isinstance(formula, str):
+        return formula
     if isinstance(formula, Relation | Term):
         return written(formula, latex=True)
+    if isinstance(formula, AtMostOrder) and formula in statement.big_o and not statement.limits:
+        return "{} = O({})".format(*(_latex(side, statement) for side in (formula.lhs, formula.rhs)))
     return as_latex(formula, statement.paper, statement.decimals)
 
 
@@ -152,8 +159,13 @@ def _expanded(statement: Statement) -> Statement:
 def _clauses(statement: Statement) -> list[str]:
     return [
         *_clause(statement, "up to powers of", [log(symbol) for symbol in statement.up_to_logs]),
-        *_clause(statement, "where", _definitions(statement)),
+        *_clause(statement, "where", [x for x in _definitions(statement) if not _is_a_draw(x)]),
     ]
+
+
+def _is_a_draw(formula: _Formula) -> bool:
+    """Those stand among the declarations."""
+    return isinstance(formula, Relation) and formula.relation == "drawn"
 
 
 def _clause(statement: Statement, words: str, formulas: Sequence[_Formula]) -> list[str]:

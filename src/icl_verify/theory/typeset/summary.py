@@ -31,6 +31,8 @@ class Summary:
     notes: tuple[str, ...] = ()
     departures: tuple[str, ...] = ()
     defence: str = ""
+    printed: str = ""  # its text in the paper, if a claims file gives that
+    is_draft: bool = False
     latex: Mapping[str, str] = field(default_factory=dict)  # of each formula in the lines above
 
 
@@ -82,6 +84,8 @@ def summarise(statement: Statement, measured: Collection[Expr] = ()) -> Summary:
         notes=tuple(statement.notes),
         departures=tuple(statement.departures),
         defence=statement.defence,
+        printed=statement.printed,
+        is_draft=statement.is_draft,
         latex=latex,
     )
 
@@ -148,6 +152,8 @@ def _of_a_lemma(statement: Statement, lemma: Lemma) -> Summary:
         notes=tuple(statement.notes),
         departures=tuple(statement.departures),
         defence=statement.defence,
+        printed=statement.printed,
+        is_draft=statement.is_draft,
         latex={as_typed(x): as_typed(x, latex=True) for x in formulas},
     )
 

@@ -42,8 +42,10 @@ _FORMS = {
 _IN_TEX = "exp log ln sin cos tan sinh cosh tanh arctan max min det Gamma Omega Theta"
 _NAMES = {name: f"\\{name}" for name in _IN_TEX.split()} | {"O": "O", "normal_cdf": r"\Phi"}
 _NAMES |= {f"{x}_{end}": rf"\{x}_{{\{end}}}" for x in ("lambda", "sigma") for end in ("min", "max")}
-_NAMES |= {"log2": r"\log_{2}", "log10": r"\log_{10}", "expm": r"\exp", "logm": r"\log"}
-_NAMES |= {"eigenvalues": r"\lambda", "singular_values": r"\sigma"}
+_NAMES |= {"log2": r"\log_{2}", "log10": r"\log_{10}"}
+_NAMES |= {"singular_values": r"\operatorname{singular\_values}"}
+# A power after their brackets could be read as standing inside them.
+_NEED_NO_BRACKETS = r"\\(log|ln|exp|sin|cos|tan|arctan|det|operatorname\{(tr|trace|rank)\}|mathbb\{E\})"
 
 
 def written(item: Term | Relation, *, latex: bool = False) -> str:
@@ -61,13 +63,15 @@ class _Printer:
         text = f"{self.whole(relation.lhs)} {sign} {self.whole(relation.rhs)}"
         if not relation.ranges:
             return text
-        spans = ", ".join(map(self._span, relation.ranges))
-        return rf"{text} \quad \text{{for }} {spans}" if self._latex else f"{text} for {spans}"
+        return text + r" \quad" * self._latex + self._word("for") + self._spans(relation.ranges)
 
-    def _span(self, span: Range) -> str:
-        index, low, high = map(self.whole, (span.index, span.low, span.high))
-        text = rf"{index} = {low}, \dots, {high}" if self._latex else f"{index} = {low}..{high}"
-        return f"{text}{self._word('if')}{self.whole(span.event)}" if span.event else text
+    def _spans(self, spans: Sequence[Range], condition: str = "") -> str:
+        form = r"{} = {}, \dots, {}" if self._latex else "{} = {}..{}"
+        ends = (form.format(*map(self.whole, span[:3])) for span in spans)
+        events = [span.event for span in spans if span.event]
+        tests = (self._at(x, _ATOM) if events[1:] and x.args[1:] else self.whole(x) for x in events)
+        joined = (condition or self._word("if")) + self._word("and").join(tests)
+        return ", ".join(ends) + joined * bool(events)
 
     def _word(self, word: str) -> str:
         return rf" \text{{ {word} }} " if self._latex else f" {word} "
@@ -115,7 +119,12 @@ class _Printer:
                 base, *indices = args
                 if base.op == "member":
                     return self._indexed(self._name(base.data), [*base.args, *indices]), _ATOM
-                return self._indexed(self._at(base, _ATOM), indices), _ATOM
+                shown = base.data if base.op == "alias" else base
+                is_a_name = shown.op in ("name", "bound", "word") and not shown.args
+                text = self._at(base, _ATOM)
+                if self._latex and not is_a_name and not text.startswith(("(", r"\left(")):
+                    text = self._bracket(text)
+                return self._indexed(text, indices), _ATOM
             case "add":
                 return self._sum(term)
             case "times" | "matmul":
@@ -142,7 +151,7 @@ class _Printer:
                 return self._set(term), _ATOM
             case "extremum":
                 index, region = map(self.whole, term.ranges[0][:2])
-                body = self._at(args[0], _BIG)
+                body = self._body(term)
                 if self._latex:
                     return rf"\operatorname*{{{term.data}}}_{{{index} \in {region}}} {body}", _BIG
                 return f"{term.data}[{index} ∈ {region}] {body}", _BIG
@@ -152,7 +161,7 @@ class _Printer:
                 nabla = (r"\nabla " if self._latex else "∇") * (term.data == "grad")
                 return nabla + self.whole(args[0]) + self._bracket(self.whole(args[1])), _ATOM
             case "compound" | "not":
-                spans = self._word("for") + ", ".join(map(self._span, term.ranges))
+                spans = self._word("for") + self._spans(term.ranges)
                 inside = self._bracket(self.whole(args[0]) + spans * bool(term.ranges))
                 head = "not" if term.data is None else term.data
                 return (
@@ -193,9 +202,9 @@ class _Printer:
     def _indexed(self, base: str, indices: Sequence[Term]) -> str:
         if not self._latex:
             return f"{base}[{self._all(indices)}]"
-        return (
-            f"{f'({base})' if '_' in base and base[-1] != ')' else base}_{{{self._all(indices)}}}"
-        )
+        if "_" not in re.sub(r"\\_", "", base) or base[-1] == ")":
+            return f"{base}_{{{self._all(indices)}}}"
+        return f"{base}^{{({self._all(indices)})}}"
 
     def _sum(self, term: Term) -> _Printed:
         text = ""
@@ -217,12 +226,13 @@ class _Printer:
     def _raised(self, base: Term, exponent: str) -> _Printed:
         text = self._at(base, _ATOM)
         if self._latex:
+            text = self._bracket(text) if re.match(_NEED_NO_BRACKETS, text) else text
             is_raised = "^" in text and text[-1] == "}"
             return f"{f'{{{text}}}' if is_raised else text}^{{{exponent}}}", _POWER
         return text + {"2": "²", "⊤": "ᵀ", "(-1)": "⁻¹"}.get(exponent, f"^{exponent}"), _POWER
 
     def _list(self, term: Term) -> str:
-        if not self._latex:
+        if not self._latex or any(row.shape and row.op != "list" for row in term.args):
             return f"[{self._all(term.args)}]"
         rows = (
             " & ".join(map(self.whole, row.args)) if row.op == "list" else self.whole(row)
@@ -231,34 +241,43 @@ class _Printer:
         return r"\begin{pmatrix} " + r" \\ ".join(rows) + r" \end{pmatrix}"
 
     def _over(self, term: Term) -> str:
-        sign, body = _BIG_SIGNS[term.data][self._latex], self._at(term.args[0], _BIG)
+        sign, body = _BIG_SIGNS[term.data][self._latex], self._body(term)
         if term.data == "integral":
             index, low, high = map(self.whole, (term.ranges[0].index, *term.ranges[0].terms))
             if self._latex:
                 return rf"\int_{{{low}}}^{{{high}}} {body} \, d{index}"
             return f"∫[{low}, {high}] {body} d{index}"
         if not self._latex:
-            return f"{sign}[{', '.join(map(self._span, term.ranges))}] {body}"
+            return f"{sign}[{self._spans(term.ranges)}] {body}"
+        if term.data not in ("sum", "prod"):
+            return f"{sign}_{{{self._spans(term.ranges, ' : ')}}} {body}"
         signs = []
         for span in term.ranges:
-            index, low, high = map(self.whole, (span.index, span.low, span.high))
-            is_tall = term.data in ("sum", "prod")
-            below = f"{index}={low}" if is_tall else rf"{low} \le {index} \le {high}"
-            below += rf",\; {self.whole(span.event)}" if span.event else ""
-            signs.append(f"{sign}_{{{below}}}" + f"^{{{high}}}" * is_tall)
+            index, low, high = map(self.whole, span[:3])
+            condition = f" : {self.whole(span.event)}" if span.event else ""
+            signs.append(f"{sign}_{{{index}={low}{condition}}}^{{{high}}}")
         return f"{' '.join(signs)} {body}"
+
+    def _body(self, term: Term) -> str:
+        """A last factor without the index would seem to stand outside."""
+        last = body = term.args[0]
+        while last.op in ("times", "matmul") or (last.op == "alias" and last.data.op == "times"):
+            last = last.data if last.op == "alias" else last.args[1]
+        is_open = last is not body and term.ranges[-1].index not in last.indices
+        is_bracketed = self._latex and term.data != "integral" and (is_open or body.op == "add")
+        return self._bracket(self.whole(body)) if is_bracketed else self._at(body, _BIG)
 
     def _call(self, name: str, args: Sequence[Term]) -> _Printed:
         if name == "norm":
             return self._norm(*args), _ATOM
         if name == "inv":
             return self._raised(args[0], "-1" if self._latex else "(-1)")
-        if name == "sqrt" or (name == "sqrtm" and self._latex):
+        if name == "sqrt":
             inside = self.whole(args[0]) if self._latex else self._at(args[0], _ATOM)
             return rf"\sqrt{{{inside}}}" if self._latex else f"√{inside}", _POWER
         if name == "factorial":
             return f"{self._at(args[0], _ATOM)}!", _POWER
-        if name in _FORMS:
+        if name in _FORMS and not (self._latex and name == "abs" and args[0].shape):
             return self._tall(_FORMS[name][self._latex], *map(self.whole, args)), _ATOM
         if self._latex and name == "log" and args[1:]:
             return rf"\log_{{{self.whole(args[1])}}}{self._bracket(self.whole(args[0]))}", _ATOM

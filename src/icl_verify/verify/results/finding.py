@@ -32,6 +32,7 @@ class Grounds(StrEnum):
     FORMULA = "formula"  # for a family of cases; nothing was sampled
     PUBLISHED = "published"  # the authors' own numbers
     READING = "reading"  # of the proof
+    DRAFT = "draft"  # nobody has checked it against the paper
 
 
 class Severity(StrEnum):

@@ -1,0 +1,1 @@
+"""Drafts a paper file from a manuscript in LaTeX. TeX itself is never run."""
