@@ -20,7 +20,9 @@ from icl_verify.settings import TIME_LIMIT, TOLERANCE, parse_number
 @click.argument("name", nargs=-1, metavar="[NAME]")
 @click.option("--holds", metavar="TEXT", multiple=True, help="Judge this claim, with no file.")
 @click.option("--where", metavar="TEXT", multiple=True, help="A hypothesis. May be repeated.")
-@click.option("--let", metavar="TEXT", multiple=True, help="A type, a law or a definition. Likewise.")
+@click.option(
+    "--let", metavar="TEXT", multiple=True, help="A type, a law or a definition. Likewise."
+)
 @click.option("--probability", metavar="TEXT", help="The least chance with which it holds.")
 @click.option(
     "--experiments",
@@ -138,7 +140,9 @@ def draft(file: Path, output: Path | None) -> None:
         files.write_file(output, found.text)
     else:
         click.echo(found.text, nl=False)
-    asides = f" Definitions, remarks and examples, kept as comments: {found.asides}." * bool(found.asides)
+    asides = f" Definitions, remarks and examples, kept as comments: {found.asides}." * bool(
+        found.asides
+    )
     counts = f"Statements found: {found.claims}. Formulas read: {found.read}.{asides}"
     common.announce("\n".join([*found.warnings, counts]))
 

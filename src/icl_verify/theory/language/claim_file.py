@@ -26,7 +26,17 @@ _PROSE = ("notes", "departures", "unread")
 _LISTS = ("let", "where", "integers", "constants", "exists", "measured", "rests_on", *_PROSE)
 _ON_DATA = ("unit", "decimal", "tolerance", "margin", "last", "best", "highest", "measured")
 _OF_A_REPAIR = ("suffices", "was_meant")
-_NOT_INHERITED = ("source", "label", "text", "unread", "notes", "departures", "defence", "rests_on", "reading")
+_NOT_INHERITED = (
+    "source",
+    "label",
+    "text",
+    "unread",
+    "notes",
+    "departures",
+    "defence",
+    "rests_on",
+    "reading",
+)
 _OF_AN_OUTLINE = ("largest", "reading")
 _KEYS = (
     *("name", "title", "holds", "data", "experiment", "probability", "method", "source"),

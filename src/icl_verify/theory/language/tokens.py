@@ -172,6 +172,13 @@ def tokens_of(
         _find_chances(tokens, chance_words)
         _find_marks(tokens, is_variable)
         _find_events(tokens)
+    for before, token, after in () if has_objects else _with_neighbours(tokens):
+        if (
+            token == "and"
+            and before.type in (*_ENDS_A_VALUE, "BAR")
+            and after.type in _STARTS_A_VALUE
+        ):
+            token.type = "_AND"
     for token, after in pairwise(tokens):
         if token.type == "NAME" and after.type == "OPEN":
             if not is_variable(token):

@@ -27,7 +27,9 @@ class Macro(NamedTuple):
                 found += arguments[int(token.text[1]) - 1]
             else:
                 text = token.text[1:] if token.text.startswith("##") else token.text
-                found.append(call._replace(text=text, depth=call.depth + 1, is_frozen=token.is_frozen))
+                found.append(
+                    call._replace(text=text, depth=call.depth + 1, is_frozen=token.is_frozen)
+                )
         return found
 
 
@@ -64,8 +66,9 @@ def _document_command(stream: Stream) -> Defined:
 
 def _operator(stream: Stream) -> Defined:
     stream.skip("*")
-    name = stream.word()
-    return name, Macro([*tokens_of(r"\operatorname{"), *stream.argument(), Token("}")])
+    name, body = stream.word(), stream.argument()
+    has_a_font = text_of(body).startswith((r"\math", r"\text"))
+    return name, Macro(body if has_a_font else [*tokens_of(r"\operatorname{"), *body, Token("}")])
 
 
 def _delimiter(stream: Stream) -> Defined:

@@ -8,9 +8,9 @@ from icl_verify.theory.manuscript.sentences import MARK, Text
 _FEATURES = {
     "psd": r"(?:symmetric )?positive[- ]semi-?definite|psd",
     "pd": r"(?:symmetric )?positive[- ]definite",
-    "Sym": r"symmetric(?=.* matri)|symmetric$",
-    "O": r"orthogonal(?=.* matri)",
-    "matrix": rf"(?:({MARK}) )?(?:real |square )*matri(?:x|ces)",
+    "Sym": r"symmetric",
+    "O": r"orthogonal",
+    "matrix": rf"(?:{MARK} )?(?:real |square |symmetric |positive |semi-?definite |definite )*matri(?:x|ces)",
     "strongly convex": rf"({MARK})-strongly[- ]convex",
     "smooth": rf"({MARK})-smooth",
     "Lipschitz": rf"({MARK})-Lipschitz(?: continuous)?",
@@ -27,8 +27,25 @@ _FEATURES = {
     "integer": r"integers?",
     "natural": r"natural numbers?",
 }
-_FILLING = r"\b(an?|any|some|arbitrary|fixed|given|two|three|real(-valued)?|reals|numbers?|scalars?|constants?|vectors?|functions?|variables?|differentiable|parameters?|and)\b|,"
-ADJECTIVES = rf"(?:(?:{'|'.join(x.replace(f'({MARK})', MARK) for x in _FEATURES.values())}|{_FILLING})\s*)+"
+_FILLING = (
+    r"an?|any|some|arbitrary|fixed|two|three|real(?:-valued|s)?|numbers?|scalars?|constants?|"
+    r"vectors?|functions?|variables?|differentiable|parameters?"
+)
+_WORDS = "|".join([*_FEATURES.values(), _FILLING]).replace(f"({MARK})", MARK)
+_WORD = rf"(?<![\w-])(?:{_WORDS})(?![\w-])"
+DESCRIPTION = rf"{_WORD}(?:,? (?:and )?{_WORD}){{0,8}}"
+_RELATION = re.compile(
+    r"[<>=:]|\\([lg]eq?(slant)?|neq?|in|sim|lesssim|gtrsim|asymp|(prec|succ)(eq)?|to|rightarrow|"
+    r"subset(eq)?|coloneqq|triangleq|overset|stackrel)(?![a-zA-Z])"
+)
+
+
+def is_a_relation(latex: str) -> bool:
+    """A sign in braces, as under a sum, makes none."""
+    count = 1
+    while count:
+        latex, count = re.subn(r"(?<!\\begin)(?<!\\end)\{[^{}]*\}", " ", latex)
+    return bool(_RELATION.search(latex))
 
 
 def described(subject: str, words: str, text: Text) -> list[tuple[str, str]] | None:
@@ -37,13 +54,13 @@ def described(subject: str, words: str, text: Text) -> list[tuple[str, str]] | N
     None if they say anything else.
     """
     said: dict[str, str] = {}
-    for name, pattern in _FEATURES.items():
+    for name, pattern in (_FEATURES | {"matrix": "(?:square )?matri(?:x|ces)"}).items():
         if found := re.search(pattern, words, re.IGNORECASE):
             said[name] = text[found[1]].latex if found.lastindex else ""
             words = words.replace(found[0], " ", 1)
     if size := re.search(MARK, words):
         said["matrix"], words = text[size[0]].latex, words.replace(size[0], "")
-    if re.sub(_FILLING, "", words, flags=re.IGNORECASE).strip():
+    if re.sub(rf"\b({_FILLING}|and)\b|,", "", words, flags=re.IGNORECASE).strip():
         return None
     try:
         lines = [*_lines(subject, said)]
@@ -59,21 +76,31 @@ class _UnclearError(Exception):
 def _lines(subject: str, said: dict[str, str]) -> Iterator[tuple[str, str]]:
     """Takes from `said` all that it uses."""
     names, *members = (x.strip() for x in re.split(r"\\in(?![a-z])", subject, maxsplit=1))
-    is_bare = not re.search(r"[<>=:]|\\(in|[lg]eq?|sim|succeq|succ)(?![a-z])", subject)
+    is_bare = not is_a_relation(subject)
     first = re.split(r",\s*\\[lc]?dots", names)[0].split(",")[0]
 
     def take(*features: str) -> str:
         return next((x for x in features if said.pop(x, None) is not None), "")
 
     size = said.pop("matrix", "") or "".join(re.findall(r"\^\{(.*\\times.*)\}", "".join(members)))
-    properties = [rf"{said.pop(x)}\text{{-{x}}}" for x in ("strongly convex", "smooth", "Lipschitz") if x in said]
+    properties = [
+        rf"{said.pop(x)}\text{{-{x}}}"
+        for x in ("strongly convex", "smooth", "Lipschitz")
+        if x in said
+    ]
     properties += [r"\text{convex}"] * bool(take("convex"))
     scale = said.pop("subgaussian", "")
     laws = {"rademacher": r"\mathrm{Rad}", "normal": r"\mathcal{N}(0, 1)"}
-    law = laws.get(take(*laws)) or (rf"\operatorname{{subgaussian}}({scale})" if scale and take("centred") else "")
+    law = laws.get(take(*laws)) or (
+        rf"\operatorname{{subgaussian}}({scale})" if scale and take("centred") else ""
+    )
     is_random, is_iid, is_independent = take("random"), take("iid"), take("independent")
     is_one_law = is_iid or "," not in names or (law and is_independent)
-    if (scale and not law) or (properties and ":" not in subject) or ((law or is_random) and not is_one_law):
+    if (
+        (scale and not law)
+        or (properties and ":" not in subject)
+        or ((law or is_random) and not is_one_law)
+    ):
         raise _UnclearError
     if kind := take("psd", "pd", "Sym", "O"):
         sides = [x.strip() for x in size.split(r"\times")]

@@ -33,13 +33,21 @@ def drafted(latex: str, *, is_assumed: bool = False) -> Drafted:
     others = sorted((x for x in lines if x.key != "holds"), key=lambda x: x.key != "let")
     kept = lines if claims and not reader.fault(lines) else reader.longest(claims, others)
     for line in (x for x in lines if x not in kept):
-        found.refused.append((line.key, line.text, reader.fault([*kept, line])))
+        is_stranded = line.key == "probability" and not any(x.key == "holds" for x in kept)
+        fault = "It needs the claim's formula." if is_stranded else reader.fault([*kept, line])
+        found.refused.append((line.key, line.text, fault))
         reading.unread.append(line.sentence)
-    found.refused += (("holds", x, "The words around it may change what it says.") for x in reading.doubted)
+    found.refused += (
+        ("holds", x, "The words around it may change what it says.") for x in reading.doubted
+    )
     found.keys, found.unread = _keys(kept), [*dict.fromkeys(reading.unread)]
     if "holds" in found.keys:
         plain = reader.written(kept).keys
-        said = [*plain["where"], *plain["exists"], *(x for y in plain["let"] for x in heads_of(y)[0])]
+        said = [
+            *plain["where"],
+            *plain["exists"],
+            *(x for y in plain["let"] for x in heads_of(y)[0]),
+        ]
         names = free_names(plain["holds"]) - set().union(*map(free_names, [*said, *plain["let"]]))
         found.open_names = sorted(names - {"e", "pi"})
     return found
@@ -65,7 +73,10 @@ class _Trials:
             plain = self.written(lines).keys
         except InputError as error:
             return str(error).partition("\n")[0]
-        if "normal_cdf" in str([plain[key] for key in ("holds", "let", "where")]) and not self._has_a_cdf:
+        if (
+            "normal_cdf" in str([plain[key] for key in ("holds", "let", "where")])
+            and not self._has_a_cdf
+        ):
             return r"$\Phi$ may not be the normal distribution function. Define it in let."
         return ""
 

@@ -30,7 +30,9 @@ class _Expander:
     def __init__(self, folder: Folder) -> None:
         self._folder, self._stream = folder, Stream(folder.main)
         self._macros: ChainMap[str, Macro | None] = ChainMap()
-        self._switches: dict[str, bool] = {rf"\if{x}": x != "false" for x in _TEX_CONDITIONS.split()}
+        self._switches: dict[str, bool] = {
+            rf"\if{x}": x != "false" for x in _TEX_CONDITIONS.split()
+        }
         self._styles: set[str] = set()
         self._made, self._is_maths = 0, False
 

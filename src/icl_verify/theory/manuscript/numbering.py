@@ -40,7 +40,9 @@ class Numbering:
         self.guessed: set[str] = set()  # the environments that no file here declares
         self.style = ""
 
-    def declare(self, name: str, title: str, shared: str, within: str, *, is_numbered: bool) -> None:
+    def declare(
+        self, name: str, title: str, shared: str, within: str, *, is_numbered: bool
+    ) -> None:
         kind = "-".join(re.findall(r"[^\W\d_]+", title.lower())) or KINDS.get(name.lower(), name)
         counter = self._environments[shared].counter if shared in self._environments else shared
         self._environments[name] = Environment(kind, (counter or name) * is_numbered)
@@ -82,4 +84,8 @@ class Numbering:
 
     def _printed(self, counter: str) -> str:
         count = self._counts[counter]
-        return ascii_uppercase[count - 1] if counter == self._lettered and 0 < count < 27 else str(count)
+        return (
+            ascii_uppercase[count - 1]
+            if counter == self._lettered and 0 < count < 27
+            else str(count)
+        )

@@ -4,6 +4,7 @@ import json
 import re
 import textwrap
 import zlib
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -41,13 +42,26 @@ def draft_of(path: Path) -> Draft:
     claims = [found for found in manuscript.found if not found.is_an_aside]
     if not claims:
         raise InputError(
-            " ".join([f"{path.name!r} has no theorem or lemma. Name the paper's main file.", *folder.skipped[:3]])
+            " ".join(
+                [
+                    f"{path.name!r} has no theorem or lemma. Name the paper's main file.",
+                    *folder.skipped[:3],
+                ]
+            )
         )
     warnings = [*folder.skipped]
     if guessed := sorted(manuscript.numbering.guessed):
         warnings.append(f"No file here declares {', '.join(guessed)}, so the numbers are guessed.")
     writer = _Writer(manuscript)
-    drafts = {x.name: drafted(writer.text(x), is_assumed=x.name.startswith("assumption")) for x in claims}
+    drafts = {
+        x.name: drafted(writer.text(x), is_assumed=x.name.startswith("assumption")) for x in claims
+    }
+    faults = " ".join(reason for x in drafts.values() for *_, reason in x.refused)
+    if unknown := Counter(re.findall(r"\$(\\\w+)\$ is no macro", faults)).most_common(8):
+        warnings.append(
+            f"Some macros could not be read: {' '.join(name for name, _ in unknown)}. "
+            "If a missing style file defines any of them, put it beside the paper."
+        )
     paper = {
         "key": re.sub(r"[^\w-]+", "-", path.stem).strip("-").lower(),
         "title": _in_words(manuscript.title) or printable(path.name),
@@ -56,11 +70,16 @@ def draft_of(path: Path) -> Draft:
     blocks = [
         "\n".join(map(_comment, [f"Drafted by icl-verify from {path.name}. {_HOW}", *warnings])),
         "\n".join(["[paper]", *_lines(paper)]),
-        *(writer.aside(x) if x.is_an_aside else writer.claim(x, drafts[x.name]) for x in manuscript.found),
+        *(
+            writer.aside(x) if x.is_an_aside else writer.claim(x, drafts[x.name])
+            for x in manuscript.found
+        ),
     ]
     text = "\n\n".join(blocks) + "\n\n"
     read = sum("holds" in x.keys for x in drafts.values())
-    return Draft(text + _seal(text), len(claims), read, len(manuscript.found) - len(claims), warnings)
+    return Draft(
+        text + _seal(text), len(claims), read, len(manuscript.found) - len(claims), warnings
+    )
 
 
 def _seal(text: str) -> str:
@@ -98,7 +117,9 @@ class _Writer:
     def claim(self, found: Found, draft: Drafted) -> str:
         rests_on, circular = self._supports(found)
         notes = [f"It is stated again as: {self._resolved(text)}" for text in found.restated]
-        notes += (f"Its proof also cites {name}, whose own proof leads back to it." for name in circular)
+        notes += (
+            f"Its proof also cites {name}, whose own proof leads back to it." for name in circular
+        )
         head = {
             "name": found.name,
             "title": _in_words(self._resolved(found.title)),
@@ -111,9 +132,12 @@ class _Writer:
         }
         lines = ["[[claim]]", *_lines(head), *_lines(draft.keys)]
         for key, text, reason in draft.refused:
-            lines += [f"# Not read as {key}: {_quoted(text)}", _comment(reason, "  ")]
+            lead = f"{key} =" if key in ("holds", "probability") else f"for {key}:"
+            lines += [f"# {lead} {_quoted(text)}", _comment(f"Not read: {reason}", "  ")]
         if draft.open_names:
-            lines.append(_comment(f"Nothing here says what these are: {', '.join(draft.open_names)}"))
+            lines.append(
+                _comment(f"Nothing here says what these are: {', '.join(draft.open_names)}")
+            )
         return "\n".join([*lines, *_lines({"unread": draft.unread})])
 
     def _supports(self, found: Found) -> tuple[list[str], list[str]]:
@@ -137,7 +161,13 @@ def _in_words(latex: str) -> str:
     latex = re.sub(r"\\cite[a-z]*(?:\[.*?\])*\{(.*?)\}|\\[a-zA-Z]*ref\{(.*?)\}", r"[\1\2]", latex)
     try:
         return " ".join(printable(LatexNodes2Text().latex_to_text(latex)).split())
-    except (IndexError, TypeError, ValueError, AttributeError, KeyError):  # a macro lacks its argument
+    except (
+        IndexError,
+        TypeError,
+        ValueError,
+        AttributeError,
+        KeyError,
+    ):  # a macro lacks its argument
         return latex
 
 

@@ -4,37 +4,60 @@ It leans toward leaving a sentence unread. That costs the user a line, and a mis
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from icl_verify.theory.manuscript.descriptions import ADJECTIVES, described
+from icl_verify.theory.manuscript.descriptions import DESCRIPTION, described, is_a_relation
 from icl_verify.theory.manuscript.sentences import MARK, Text
 
-_RELATION = re.compile(
-    r"[<>=:]|\\([lg]eq?(slant)?|neq?|in|sim|lesssim|gtrsim|asymp|(prec|succ)(eq)?|to|subset(eq)?|"
-    r"coloneqq|triangleq)(?![a-zA-Z])"
+_CUES = {
+    "holds": r"then|we (?:also )?(?:have|get|obtain)|it (?:holds|follows)|the following (?:\w+ )?holds?",
+    "let": r"let(?:ting)?|where|here|defin(?:e|ing|ed (?:by|as))|denote|set(?:ting)?|writ(?:e|ing)",
+    "suppose": r"suppos(?:e|ing)|assum(?:e|ing)|if|when|given|fix|consider",
+    "for": r"for",
+    "where": r"such that|satisf(?:ying|y)|with|provided|whenever|as(?= $)",
+}
+_CUE = re.compile("|".join(rf"\b(?P<{role}_>{x})\b" for role, x in _CUES.items()), re.IGNORECASE)
+_CONNECTIVES = re.compile(
+    r"\b(that|and|all|any|every|each|holds?|this|also|further(more)?|moreover|almost surely)\b|"
+    r"[•⊳,.;:\s]",
+    re.IGNORECASE,
 )
-_NAMING = r"let(?:ting)?|where|here|defin(?:e|ing|ed (?:by|as))|denote|set(?:ting)?|writ(?:e|ing)"
-_SUPPOSING = r"suppos(?:e|ing)|assum(?:e|ing)|if|when|given|fix|consider"
-_QUALIFYING = r"such that|satisf(?:ying|ies|y)|with|provided|whenever|as long as|as|for"
-_CONCLUDING = r"then|we (?:also )?(?:have|get|obtain)|it (?:holds|follows)|the following (?:\w+ )?holds?"
-_CUE = re.compile(rf"\b(?:({_CONCLUDING})|({_NAMING})|({_SUPPOSING})|{_QUALIFYING})\b", re.I)
-_CONNECTIVES = r"\b(that|and|all|any|every|each|holds?|this|also|further(more)?|moreover|almost surely|be|is|are)\b|[•,.;:]"
 # With any of these, the formulas of a sentence are not simply claimed, or simply assumed.
 _BLOCKS = re.compile(
-    r"\b(there (exists?|is|are)|only if|iff|equivalent|high probability|probability|or|not|unless|"
-    r"some|at least one|sufficiently|enough|converges?|whenever|that is|for example|but|otherwise|"
-    r"most|infinitely|implies)\b",
+    r"\b(there (exists?|is|are)|only if|iff|equivalent|probability|or|not?|unless|at least one|"
+    r"sufficiently|enough|converges?|that is|for example|but|otherwise|most|infinitely|implies|"
+    r"in expectation|approximately)\b",
     re.IGNORECASE,
 )
 _ABSOLUTE = r"(?:positive )?(?:absolute|universal|numerical)(?: positive)? constants?"
-_FOR_ALL = r"for (?:all|any|every|each)"
-_PHRASES = {
-    "probability": rf"with probability (?:at least |no less than |of at least )?({MARK})",
-    "exists": rf"(?:there (?:exists?|is|are)|for) (?:some |an? )?{_ABSOLUTE} ({MARK})(?: such that)?|"
-    rf"({MARK}) (?:is|are) (?:an? |some )?{_ABSOLUTE}",
-    "constants": rf"the constant may depend on ({MARK})",
-    "": rf"({MARK}) is the standard normal distribution function",
-}
+_PHRASES = (
+    ("probability", rf"with probability (?:(?:of )?at least |no less than )?({MARK})"),
+    (
+        "exists",
+        rf"(?:there (?:exists?|is|are)|for) (?:some |an? )?{_ABSOLUTE} ({MARK})(?: such that)?",
+    ),
+    ("exists", rf"({MARK}) (?:is|are) (?:an? |some )?{_ABSOLUTE}"),
+    ("constants", rf"the constant may depend on ({MARK})"),
+    ("", rf"({MARK}) is the standard normal distribution function"),
+)
+_AFTER_A_DESCRIPTION = r"$|[,.;:]| (?:and|with|such|satisfying|where|then|for|drawn|⊳)\b"
+_NO_NEWS = re.compile(
+    r" with (?:a )?finite (?:(?:mean|expectation|variance|second moment)(?: and )?)+(?=[,.])|"
+    r" with respect to (?:the )?Euclidean (?:distance|norm)"
+)
+_MOMENT = re.compile(r" (?:with|and) (?:finite )?(mean|expectation|variance) ")
+_MENTION = re.compile(
+    rf"(?:({DESCRIPTION}) )?({MARK}(?: and {MARK}(?= (?:be|are) ))?)(?!-)"
+    rf"(?: (?:be|is|are) ({DESCRIPTION})(?={_AFTER_A_DESCRIPTION}))?",
+    re.IGNORECASE,
+)
+_RANGE = re.compile(
+    r"\\in\s*(\\left)?\[[^,]*\]|(=|\\in\s*(\\left)?\\\{)[^=]*dots|\\le.*[ijk].*\\le"
+)
+_DECLARES = re.compile(r"\\(in|subset(eq)?)\s*\\(math|operatorname)|\\sim(?![a-z])|:")
+_RIDER = re.compile(r"(where|Here|The constant may|This holds as|provided)\b")
 
 
 @dataclass
@@ -46,21 +69,37 @@ class Line:
 
 @dataclass
 class Reading:
-    """`doubted` are conclusions that the words around them change."""
+    """`doubted` are conclusions that the words around them may change."""
 
     lines: list[Line] = field(default_factory=list)
     doubted: list[str] = field(default_factory=list)
     unread: list[str] = field(default_factory=list)
 
 
+class _Mention(NamedTuple):
+    """A formula, with the words that describe it, and those up to its neighbours."""
+
+    latex: str
+    is_displayed: bool
+    description: str
+    before: str
+    after: str
+
+    @property
+    def is_a_relation(self) -> bool:
+        return is_a_relation(self.latex)
+
+
 def read(latex: str) -> Reading:
+    """Only up to the first conclusion, since a later one may have hypotheses of its own."""
     text, found = Text(latex), Reading()
-    thens = [at for at, x in enumerate(text.sentences) if re.match(r"Then\b", x)]
+    then = next((at for at, x in enumerate(text.sentences) if re.match(r"Then\b", x)), 0)
     for place, words in enumerate(text.sentences):
-        is_late = found.doubted or any(line.key == "holds" for line in found.lines)
-        is_a_rider = re.match(r"(where|Here|The constant may|This holds as|provided)\b", words)
-        sentence = _Sentence(words, text, is_a_premise=bool(is_late or (thens and place < thens[0])))
-        if is_late and not is_a_rider:
+        is_late = bool(found.doubted) or any(line.key == "holds" for line in found.lines)
+        is_apart = words.startswith("•") and place >= then
+        sentence = _Sentence(words, text, may_conclude=not is_late and place >= then)
+        concludes = any(line.key == "holds" for line in sentence.lines)
+        if (is_late and not _RIDER.match(words)) or (is_apart and not concludes):
             found.unread.append(text.typed(words))
             continue
         found.lines += sentence.lines
@@ -71,117 +110,137 @@ def read(latex: str) -> Reading:
 
 
 class _Sentence:
-    def __init__(self, words: str, text: Text, *, is_a_premise: bool) -> None:
-        self._text, self._typed, self._is_a_premise = text, text.typed(words), is_a_premise
+    def __init__(self, words: str, text: Text, *, may_conclude: bool) -> None:
+        self._text, self._typed = text, text.typed(words)
         self.lines: list[Line] = []
         self.doubted: list[str] = []
-        self.is_whole = True
-        self._pending: list[str] = []  # quantifiers that wait for their formula
-        self._is_supposing = self._is_likely = False
-        words = self._without_phrases(words)
-        if not is_a_premise and not re.search(_CONCLUDING, words, re.I):
-            words = re.sub(rf"^((?:If|For|When|Given|With|⊳).*(?:,|(?<=⟧))) ({MARK}(?:,? (?:where|for|with|provided).*|\.|$))", self._with_a_then, words)
-        role, start = "premise" if is_a_premise else "holds", 0
-        for cue in [*_CUE.finditer(words), None]:
-            self._clause(words[start : cue.start() if cue else None], role)
-            if cue:
-                role, start = self._role(cue, role), cue.start()
-        blocked = _BLOCKS.search(re.sub(r"(?i)for some (?=(?:constants? )?⟦)|whenever", "", words) if self._is_only_assumed else words)
-        if blocked:
-            self.doubted = [line.text for line in self.lines if line.key == "holds"]
-            self.lines, self.is_whole = [], False
-        self.is_whole &= not self._pending
+        self._waiting = ""  # quantifiers, for the next formula
+        self._drawn = ""  # the last name that was given a law
+        words = self._without_phrases(_NO_NEWS.sub("", words))
+        mentions = self._mentions(words)
+        plain = _CUE.sub("", _MENTION.sub("", _MOMENT.sub(" ", words)))
+        self.is_whole = not _CONNECTIVES.sub("", re.sub(r"\bas\b", "", plain))
+        is_inside = False  # a supposition or a probability, whose "for all" is its own
+        for mention, role in zip(mentions, _roles(mentions, may_conclude), strict=True):
+            is_inside = (is_inside and "then" not in mention.before.lower()) or bool(
+                re.search(rf"⊳|\b({_CUES['suppose']})\b", mention.before, re.IGNORECASE)
+            )
+            if moment := _MOMENT.fullmatch(mention.before):
+                self._give_a_moment(moment[1], mention)
+            elif role == "holds":
+                self._conclude(mention)
+            elif role != "for" or not self._quantify(mention, is_inside):
+                self._assume(mention, role)
+        self.is_whole &= not self._waiting
+        claims = [line.text for line in self.lines if line.key == "holds"]
+        if _BLOCKS.search(words) or re.search(r"\bsome\b" if claims else r"\bwhenever\b", words):
+            self.lines, self.doubted, self.is_whole = [], claims, False
 
-    @property
-    def _is_only_assumed(self) -> bool:
-        return not any(line.key == "holds" for line in self.lines) and "whenever" not in self._typed
-
-    def _with_a_then(self, found: re.Match[str]) -> str:
-        """In "For all x > 0, f(x) > 0", only the comma says where the conclusion begins."""
-        is_parted = found[1].endswith(",") or self._text[found[2].split("⟧")[0] + "⟧"].is_displayed
-        return f"{found[1]} then {found[2]}" if is_parted else found[0]
-
-    def _add(self, key: str, latex: str) -> None:
-        self.lines.append(Line(key, latex, self._typed))
+    def _add(self, key: str, text: str) -> None:
+        self.lines.append(Line(key, text, self._typed))
 
     def _without_phrases(self, words: str) -> str:
-        for key, pattern in _PHRASES.items():
-            if found := re.search(pattern, words, re.IGNORECASE):
-                latex = self._text[found[found.lastindex or 0]].latex
-                is_first = found[0].lower().startswith("for") or "universal" in found[0] or "absolute" in found[0] or "numerical" in found[0]
-                if key == "probability":
-                    self._add(key, "${}$".format(re.sub(r"^\\geq?(?![a-z])", "", latex).strip()))
-                elif key and is_first or key == "constants":
-                    names = re.sub(r">\s*0$", "", latex).split(",")
-                    if any(map(_RELATION.search, names)):
-                        continue
-                    for name in names:
-                        self._add(key, f"${name.strip()}$")
+        for key, pattern in _PHRASES:
+            if not (found := re.search(pattern, words, re.IGNORECASE)):
+                continue
+            latex = re.sub(r"^\\geq?(?![a-z])|>\s*0$", "", self._text[found[1]].latex)
+            parts = [latex] if key == "probability" else latex.split(",")
+            if not is_a_relation(latex):
+                for part in parts * bool(key):
+                    self._add(key, f"${part.strip()}$")
                 words = words.replace(found[0], "⊳" * (key == "probability"), 1)
         return words
 
-    def _role(self, cue: re.Match[str], role: str) -> str:
-        if cue[1]:
-            is_inside = self._is_supposing and cue[1].lower() != "then" and not cue.string[: cue.start()].endswith(", ")
-            if self._is_a_premise or is_inside:
-                return "premise"
-            self._is_supposing = False
-            return "holds"
-        self._is_supposing |= bool(cue[3]) and not any(x.key == "holds" for x in self.lines)
-        if cue[0].lower().startswith("satisfies") and role == "holds":
-            return role
-        return "let" if cue[2] else "for" if cue[0].lower() == "for" else "premise"
+    def _mentions(self, words: str) -> list[_Mention]:
+        found = [*_MENTION.finditer(words)]
+        starts, ends = [0, *(x.end() for x in found)], [*(x.start() for x in found), len(words)]
+        gaps = [words[start:end] for start, end in zip(starts, ends, strict=True)]
+        mentions = []
+        for place, mention in enumerate(found):
+            formulas = [self._text[mark] for mark in re.findall(MARK, mention[2])]
+            latex = ", ".join(formula.latex for formula in formulas)
+            description = " ".join(filter(None, [mention[1], mention[3]]))
+            mentions.append(
+                _Mention(latex, formulas[0].is_displayed, description, *gaps[place : place + 2])
+            )
+        return mentions
 
-    def _clause(self, words: str, role: str) -> None:
-        """Its words are those from one cue to the next."""
-        words = _CUE.sub("", words, count=1)
-        if "⊳" in words and role != "for":
-            self._is_likely = True
-        is_universal = role == "for" and not re.match(r"\s*some", words)
-        for part in re.finditer(rf"({ADJECTIVES})?({MARK}(?: and {MARK}(?= (?:be|are) ))?)(?!-)(?: (?:be|is|are) ({ADJECTIVES})(?=[,.;]|and ⟦|$))?", words):
-            before, after = words[: part.start()].strip(), words[part.end() :].strip()
-            self._formula(part, role, is_universal, before, after)
-        self._is_likely |= "⊳" in words
-        rest = re.sub(rf"({ADJECTIVES})?{MARK}(?: (?:be|is|are) {ADJECTIVES})?|{_CONNECTIVES}|⊳", "", words)
-        self.is_whole &= not rest.strip()
+    def _give_a_moment(self, word: str, mention: _Mention) -> None:
+        operator = r"\operatorname{Var}" if word == "variance" else r"\mathbb{E}"
+        if self._drawn and not mention.is_a_relation:
+            self._add("where", f"${operator}[{self._drawn}] = {mention.latex}$")
+        self.is_whole &= bool(self._drawn) and not (mention.is_a_relation or mention.description)
 
-    def _formula(self, part: re.Match[str], role: str, is_universal: bool, before: str, after: str) -> None:
-        formulas = [self._text[mark] for mark in re.findall(MARK, part[2])]
-        latex, words = ", ".join(x.latex for x in formulas), f"{part[1] or ''} {part[3] or ''}"
-        has_a_relation = bool(_RELATION.search(latex))
-        if role == "holds" or (role == "for" and formulas[0].is_displayed and not self._is_supposing and not self._is_a_premise and before):
-            is_led = formulas[0].is_displayed or re.fullmatch(rf"({_CONNECTIVES}|{MARK}|[\s⊳])*", before)
-            is_closed = not part[3] and re.match(rf"$|[,.;:⊳]|and\b|holds\b|almost|{MARK}", after)
-            if has_a_relation and is_led and is_closed:
-                self._add("holds", f"${latex}$" + "".join(f" for all ${x}$" for x in self._pending))
-                self._pending = []
-            else:
-                self.is_whole = False
-            return
-        last = self.lines[-1] if self.lines else Line("", "", "")
-        is_a_range = bool(re.search(r"\\in\s*(\\left)?\[[^,]*\]|(=|\\in\s*(\\left)?\\\{)[^=]*dots", latex))
-        if is_universal and (is_a_range or self._is_supposing or self._is_likely or not has_a_relation):
-            if not self._quantified(latex, last, is_a_range, after, words):
-                return
-        lines = described(latex, words, self._text)
-        self.is_whole &= lines is not None and (has_a_relation or not after[:1].isalpha() or after.startswith("and"))
-        for key, text in lines if lines is not None else [("", latex)] * has_a_relation:
-            is_declared = re.search(r"\\(in|subset(eq)?)\s*\\math|\\sim(?![a-z])|:", text) or (role == "let" and "=" in text)
-            own = key or ("let" if is_declared else "where")
-            self._add(own, f"${text}$" + "".join(f" for all ${x}$" for x in self._pending))
-        self._pending = self._pending * (not lines)
-
-    def _quantified(self, latex: str, last: Line, is_a_range: bool, after: str, words: str) -> bool:
-        """Gives a quantifier to its formula. Is it still to be read as a hypothesis of its own?"""
-        is_leading = after.startswith((",", "⟦")) and not after.strip(", ") == "" or not last.key or after == "," and last.key != "holds" and not self._is_supposing
-        if not (is_a_range or self._is_supposing or self._is_likely):
-            if not is_leading and last.key in ("let", "where"):
-                last.text += f" for all ${latex}$"
-                return False
-            return True
-        if is_leading or last.key not in ("holds", "let", "where"):
-            self._pending.append(latex)
+    def _conclude(self, mention: _Mention) -> None:
+        """In "the function $f(x) = x^2$ is convex", the formula is no claim."""
+        lead = _CUE.split(mention.before)[-1]
+        is_led = mention.is_displayed or not _CONNECTIVES.sub("", lead)
+        is_closed = re.match(r"\s*($|[,.;:⊳]|and\b|holds\b|almost)", mention.after)
+        is_closed = is_closed or _CUE.match(mention.after.lstrip())
+        if mention.is_a_relation and is_led and is_closed and not mention.description:
+            self._add("holds", f"${mention.latex}${self._waiting}")
+            self._waiting = ""
         else:
-            last.text += f" for all ${latex}$"
-        self.is_whole &= not re.sub(r"\b(all|any|and)\b|,", "", words).strip()
-        return False
+            self.is_whole = False
+
+    def _quantify(self, mention: _Mention, is_inside: bool) -> bool:
+        """Gives a "for all" to its formula, unless it is as good as a hypothesis of its own."""
+        last = self.lines[-1] if self.lines else None
+        is_trailing = bool(last and re.fullmatch(r",? for (all |every |each )?", mention.before))
+        is_of_a_hypothesis = bool(last and is_trailing and last.key in ("let", "where"))
+        is_needed = _RANGE.search(mention.latex) or is_inside or is_of_a_hypothesis
+        if not is_needed or "some" in f"{mention.before} {mention.description}":
+            return False
+        quantifier = f" for all ${mention.latex}$"
+        if last and is_trailing and last.key in ("holds", "let", "where"):
+            last.text += quantifier
+        else:
+            self._waiting += quantifier
+        self.is_whole &= mention.description in ("", "any")
+        return True
+
+    def _assume(self, mention: _Mention, role: str) -> None:
+        lines = described(mention.latex, mention.description, self._text)
+        self.is_whole &= lines is not None
+        for key, latex in [("", mention.latex)] * mention.is_a_relation if lines is None else lines:
+            outer = re.sub(r"_\{[^{}]*\}", "", latex)
+            is_declared = _DECLARES.search(outer) or (role == "let" and "=" in outer)
+            self._add(key or ("let" if is_declared else "where"), f"${latex}${self._waiting}")
+            self._drawn = (
+                re.split(r",|\\sim", latex)[0].strip() if r"\sim" in latex else self._drawn
+            )
+        self._waiting *= not mention.is_a_relation
+
+
+def _roles(mentions: Sequence[_Mention], may_conclude: bool) -> list[str]:
+    """Each formula's is that of the last cue before it."""
+    roles, role, is_supposing = [], "holds", False
+    for mention in mentions:
+        for cue in _CUE.finditer(mention.before):
+            role = str(cue.lastgroup).rstrip("_")
+            # In "suppose that we have", nothing is concluded.
+            follows = cue[0].lower() == "then" or mention.before[: cue.start()].endswith(", ")
+            role = "where" if role == "holds" and is_supposing and not follows else role
+            is_supposing = role == "suppose" or (is_supposing and role != "holds")
+        roles.append(role if may_conclude or role != "holds" else "where")
+    opening = mentions[0].before if mentions else ""
+    if (
+        may_conclude
+        and "holds" not in roles
+        and re.match(r"•? ?(If|For|When|Given|Then|⊳)", opening)
+    ):
+        for place in _after_a_comma(mentions):
+            roles[place] = "holds"
+    return roles
+
+
+def _after_a_comma(mentions: Sequence[_Mention]) -> list[int]:
+    """In "For all x > 0, f(x) > 0", only the comma says where the conclusion begins."""
+    bare = [
+        place
+        for place, x in enumerate(mentions)
+        if place and x.is_a_relation and re.fullmatch(r"[,:⊳][\s,:⊳]*|\s*", x.before)
+    ]
+    if displayed := [place for place in bare if mentions[place].is_displayed]:
+        return displayed
+    return [place for place in bare if place + 1 not in bare][:1]

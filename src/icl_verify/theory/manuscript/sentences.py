@@ -51,7 +51,10 @@ class Text:
         return re.sub(MARK, lambda mark: f"${self[mark[0]].latex}$", words).strip("• ")
 
     def _without_asides(self, latex: str) -> str:
-        stream, kept = Stream(tokens_of(re.sub(r"\\begin ?\{(figure|table).*?\\end ?\{\1\*?\}", "", latex))), []
+        stream, kept = (
+            Stream(tokens_of(re.sub(r"\\begin ?\{(figure|table).*?\\end ?\{\1\*?\}", "", latex))),
+            [],
+        )
         while stream:
             token = stream.take()
             if token.text in (r"\footnote", r"\footnotetext"):
@@ -72,7 +75,9 @@ class Text:
             if mark and (end := closing_of(latex, at, closing)) >= 0:
                 formula, ending = latex[at:end], _AT_ITS_END.search(latex, max(at, end - 40), end)
                 assert ending
-                self._formulas.append(Formula(formula[: ending.start() - at].strip(), mark not in ("$", r"\(")))
+                self._formulas.append(
+                    Formula(formula[: ending.start() - at].strip(), mark not in ("$", r"\("))
+                )
                 text += f"{latex[start : opening.start()]} ⟦{len(self._formulas) - 1}⟧{ending[1] or ''} "
                 start = at = end + len(closing)
         return text + latex[start:]

@@ -166,4 +166,6 @@ def _body(name: str, stream: Stream) -> list[Token]:
             if not depth:
                 return found[:-1]
             found += [token._replace(text="{"), *inner, token._replace(text="}")]
-    raise InputError(f"The {name} at {found[0].place if found else 'the end'} has no \\end. Add one.")
+    raise InputError(
+        f"The {name} at {found[0].place if found else 'the end'} has no \\end. Add one."
+    )

@@ -29,9 +29,12 @@ def declarations(statement: Statement) -> list[str]:
     if statement.lemma:
         return [*_of_a_lemma(statement.lemma)]
     symbols = set() if statement.has_notation else statement.symbols - {*statement.exists}
-    members = [(x.name, "integer" if x.is_integer else "real") for x in symbols - {*statement.where}]
+    members = [
+        (x.name, "integer" if x.is_integer else "real") for x in symbols - {*statement.where}
+    ]
     # The constant that a hypothesis hides is positive, though no line says so.
-    hidden = {x.name for x in statement.constants if x.is_positive}
+    bounded = {side for test in statement.assuming.values() for side in test.args}
+    hidden = {x.name for x in statement.constants if x.is_positive and x not in bounded}
     return _grouped(
         (symbol_latex(name), _SETS[kind].format() + "_{>0}" * (name in hidden))
         for name, kind in sorted(members)
@@ -45,7 +48,9 @@ def provisos(statement: Statement) -> Iterator[str]:
     if lemma := statement.lemma:
         exists, constants, limits = [*lemma.exists], sorted(lemma.constants), lemma.limits
     else:
-        exists, constants = ([x.name for x in own] for own in (statement.exists, statement.constants))
+        exists, constants = (
+            [x.name for x in own] for own in (statement.exists, statement.constants)
+        )
         limits = {x.name: end == S.Infinity for x, end in statement.limits.items()}
     if exists:
         noun = "are absolute constants" if exists[1:] else "is an absolute constant"
@@ -53,7 +58,9 @@ def provisos(statement: Statement) -> Iterator[str]:
     if constants:
         yield f"The constant may depend on ${', '.join(map(symbol_latex, constants))}$."
     if limits:
-        ends = (rf"${symbol_latex(x)} \to {_INFINITY if is_up else 0}$" for x, is_up in limits.items())
+        ends = (
+            rf"${symbol_latex(x)} \to {_INFINITY if is_up else 0}$" for x, is_up in limits.items()
+        )
         yield f"This holds as {' and '.join(ends)}."
     terms = (x for y in (*lemma.conclusions, *lemma.hypotheses) for x in y.terms) if lemma else ()
     shown = (x.data for x in lemma.parts(*terms) if x.op == "alias") if lemma else ()
@@ -97,8 +104,11 @@ def _head(unknown: Unknown) -> str:
 def _function(function: Function) -> str:
     power = "".join(f"^{{{written(size_term(x), latex=True)}}}" for x in function.domain)
     properties = (
-        rf"({written(x, latex=True)})\text{{-{word}}}" if x and x.args else
-        rf"{written(x, latex=True)}\text{{-{word}}}" if x else rf"\text{{{word}}}"
+        rf"({written(x, latex=True)})\text{{-{word}}}"
+        if x and x.args
+        else rf"{written(x, latex=True)}\text{{-{word}}}"
+        if x
+        else rf"\text{{{word}}}"
         for name, x in function.properties.items()
         for word in [name.replace("_", " ").replace("lip", "Lip")]
     )

@@ -243,7 +243,9 @@ class _Latex(_Layout, LatexPrinter):
                 text[-1:].isdigit() and "frac" in factor[:6]
             )
             has_a_word = re.match(r"\{?\\(mathrm|text)\{", factor) or re.search(_WORD_AT_END, text)
-            is_like_a_call = re.match(r"\{?(\\left)?[(\[]", factor) and not re.fullmatch(_CLOSED, text)
+            is_like_a_call = re.match(r"\{?(\\left)?[(\[]", factor) and not re.fullmatch(
+                _CLOSED, text
+            )
             is_apart = has_a_word or is_like_a_call or text.endswith(r"\Delta")
             text += text and (r" \cdot " if is_glued else r" \, " if is_apart else " ")
             text += factor

@@ -114,7 +114,9 @@ def _latex(formula: _Formula, statement: Statement) -> str:
     if isinstance(formula, Relation | Term):
         return written(formula, latex=True)
     if isinstance(formula, AtMostOrder) and formula in statement.big_o and not statement.limits:
-        return "{} = O({})".format(*(_latex(side, statement) for side in (formula.lhs, formula.rhs)))
+        return "{} = O({})".format(
+            *(_latex(side, statement) for side in (formula.lhs, formula.rhs))
+        )
     return as_latex(formula, statement.paper, statement.decimals)
 
 

@@ -45,7 +45,9 @@ _NAMES |= {f"{x}_{end}": rf"\{x}_{{\{end}}}" for x in ("lambda", "sigma") for en
 _NAMES |= {"log2": r"\log_{2}", "log10": r"\log_{10}"}
 _NAMES |= {"singular_values": r"\operatorname{singular\_values}"}
 # A power after their brackets could be read as standing inside them.
-_NEED_NO_BRACKETS = r"\\(log|ln|exp|sin|cos|tan|arctan|det|operatorname\{(tr|trace|rank)\}|mathbb\{E\})"
+_NEED_NO_BRACKETS = (
+    r"\\(log|ln|exp|sin|cos|tan|arctan|det|operatorname\{(tr|trace|rank)\}|mathbb\{E\})"
+)
 
 
 def written(item: Term | Relation, *, latex: bool = False) -> str:

@@ -57,6 +57,8 @@ class ArithmeticReader(NameReader):
     def formula(self, items: Items) -> Plain:
         if not items:
             raise Refusal("has an empty part. Check its signs and commas.")
+        if has(items, [".."]) and not has(items, ["+", "-"]):
+            return self.whole_sequence(items)
         parts, marks = split(items, [r"\over", r"\choose"])
         if not marks:
             parts, marks = split(items, _LOOSEST)
@@ -138,7 +140,9 @@ class ArithmeticReader(NameReader):
         if is_digits and right.word == r"\frac":
             fraction = Queue(queue.left[1:])
             if all(spelling(fraction.argument()).isdigit() for _ in "ab"):
-                raise Refusal(r"may be a sum or a product. Add a + or a \cdot.", *left, right, after)
+                raise Refusal(
+                    r"may be a sum or a product. Add a + or a \cdot.", *left, right, after
+                )
         digits = queue.peek(2) if after.word in ("+", "-") else after
         is_glued = right.gap == after.gap == digits.gap == GLUED
         if is_digits and right.word in ("e", "E") and is_glued and digits.is_number:
@@ -202,7 +206,9 @@ class ArithmeticReader(NameReader):
         if macro.word == r"\binom":
             return call("binomial", self.formula(first), self.formula(second))
         if _is_a_differential(first, 0) and _is_a_differential(second, 1):
-            raise Refusal(r"may be a derivative. Write \nabla f(x), or d \, x.", macro, queue.taken[-1])
+            raise Refusal(
+                r"may be a derivative. Write \nabla f(x), or d \, x.", macro, queue.taken[-1]
+            )
         text = f"{self.formula(first).at(PRODUCT)}/{self.formula(second).at(POWER)}"
         if queue.peek().word in ("^", "_"):
             raise Refusal(_TWO_READINGS, macro, queue.peek(1))
@@ -212,6 +218,8 @@ class ArithmeticReader(NameReader):
         parts, commas = split(group.inside, [","])
         if group.word == r"\begin":
             return self._matrix(group)
+        if group.word == r"\{" and has(group.inside, [":", r"\mid"]):
+            raise Refusal("is a set. Put what defines it under a sum or a supremum.", group)
         if group.word == r"\langle":
             if len(parts) != 2:
                 raise Refusal("is no inner product. It takes two vectors.", group)
@@ -234,7 +242,9 @@ class ArithmeticReader(NameReader):
         if group.word != "{":
             return Plain(value.at(ATOM))
         is_a_fraction = has(group.inside, [r"\over"]) or group.inside[0].word == r"\frac"
-        return value._replace(unclear=[group]) if value.level < POWER and not is_a_fraction else value
+        return (
+            value._replace(unclear=[group]) if value.level < POWER and not is_a_fraction else value
+        )
 
     def _matrix(self, group: Item) -> Plain:
         rows = [split(row, ["&"])[0] for row in split(group.inside, ["\\\\"])[0] if row]
@@ -311,7 +321,9 @@ class ArithmeticReader(NameReader):
             raise Refusal(r"has two readings. Write (x)_+, \top or ^{-1}.", *place)
         index = bracketed_index(above)
         if len(index) == 1 and not re.fullmatch(r"[\d.]+|e|\(.*\)", base.text):
-            self.doubt("may be an index or a power. Declare the sequence, or drop the brackets.", *place)
+            self.doubt(
+                "may be an index or a power. Declare the sequence, or drop the brackets.", *place
+            )
         return Plain(f"{base.at(ATOM)}^{self.formula(above).at(ATOM)}", POWER)
 
 
@@ -324,4 +336,10 @@ def _is_a_differential(items: Items, least: int) -> bool:
     """Such as d, d^2 f or dx."""
     rest = items[3:] if [x.word for x in items[:2]] == ["d", "^"] else items[1:]
     is_plain = all(x.gap != APART for x in rest[:1]) and all(x.is_letter for x in rest[:1])
-    return bool(items) and items[0].word == "d" and is_plain and len(rest) >= least and not has(rest, ["+", "-"])
+    return (
+        bool(items)
+        and items[0].word == "d"
+        and is_plain
+        and len(rest) >= least
+        and not has(rest, ["+", "-"])
+    )

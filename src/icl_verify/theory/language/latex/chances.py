@@ -4,15 +4,29 @@ import re
 
 from icl_verify.theory.language.chance import LAWS
 from icl_verify.theory.language.latex import signs
-from icl_verify.theory.language.latex.arithmetic import BRACKETS, Factor, product_of, starts_a_factor
+from icl_verify.theory.language.latex.arithmetic import (
+    BRACKETS,
+    Factor,
+    product_of,
+    starts_a_factor,
+)
 from icl_verify.theory.language.latex.functions import brackets_at
-from icl_verify.theory.language.latex.items import Item, Items, Queue, Refusal, Scripts, cut, has, spelling, split
-from icl_verify.theory.language.latex.names import bracketed_index, starts_a_name
-from icl_verify.theory.language.latex.sets import Set
+from icl_verify.theory.language.latex.items import (
+    Item,
+    Items,
+    Queue,
+    Refusal,
+    Scripts,
+    cut,
+    has,
+    spelling,
+    split,
+)
 from icl_verify.theory.language.latex.known import Known
 from icl_verify.theory.language.latex.operators import OperatorReader
 from icl_verify.theory.language.latex.reader import ATOM, SUM, Plain
 from icl_verify.theory.language.latex.relations import SEPARATORS, clauses
+from icl_verify.theory.language.latex.sets import Set
 
 _SHORT_NAMES = {
     "normal": "n gaussian",
@@ -55,7 +69,9 @@ class ChanceReader(OperatorReader):
         word = _average_at(item, self.known)
         if word and not item.font:
             rest.scripts()
-            word *= bool(brackets_at(rest)) or (word == "E" and not self.known.is_named(word) and starts_a_factor(rest.peek()))
+            word *= bool(brackets_at(rest)) or (
+                word == "E" and not self.known.is_named(word) and starts_a_factor(rest.peek())
+            )
         if word:
             return self._average(word, queue)
         if item.word in ("1", "I", "indicator") and (found := self._indicator(queue)):
@@ -93,7 +109,9 @@ class ChanceReader(OperatorReader):
             raise Refusal("has a script that cannot be read. Put it after the brackets.", *head)
         over = self._averaged(below) if below else ""
         if not self.known.has_draws:
-            self.doubt(r"has nothing random. Give a name a law in let, as in $X \sim N(0, 1)$.", *head)
+            self.doubt(
+                r"has nothing random. Give a name a law in let, as in $X \sim N(0, 1)$.", *head
+            )
         if not (group := brackets_at(queue)):
             if word != "E" or power:
                 raise Refusal("needs brackets after it.", *head)
@@ -101,7 +119,9 @@ class ChanceReader(OperatorReader):
         queue.take()
         body, given = cut(group.inside, [r"\mid"])
         if given and not _holds_an_event(given[1:]):
-            fault = r"is no event. To hold the rest fixed, name what is averaged, as in \mathbb{E}_X."
+            fault = (
+                r"is no event. To hold the rest fixed, name what is averaged, as in \mathbb{E}_X."
+            )
             raise Refusal(fault, *given)
         inside = Plain(self.event(body)) if word == "P" else self.formula(body)
         text = inside.text + over + (f" given {self.event(given[1:])}" if given else "")
@@ -146,31 +166,16 @@ class ChanceReader(OperatorReader):
             heads = [self.head_of(subject) for subject in clause.subjects]
             names += [head.partition("[")[0] for head in heads]
             law = clause.sides[-1]
-            if clause.links and self.known.is_drawn(names[-1]) and (called := self.single_name(law)):
+            if (
+                clause.links
+                and self.known.is_drawn(names[-1])
+                and (called := self.single_name(law))
+            ):
                 if self.notes.laws.setdefault(names[-1], called) != called:
                     raise Refusal("gives one name two laws. Rename one.", *script)
             elif clause.links:
                 self.notes.added.append(("let", f"{', '.join(heads)} ~ {self.law(law)}"))
         return f" over {', '.join(names)}"
-
-    def head_of(self, items: Items) -> str:
-        """A name as let declares it. X_1, ..., X_n is X[1..n]."""
-        first, rest = cut(items, [".."])
-        ends = []
-        for part in (first, rest[1:]) if rest else ():
-            queue = Queue(part)
-            word, script = self.as_a_term(self.name(queue)) if starts_a_name(queue.peek()) else ("", ())
-            if queue or not script:
-                raise Refusal(r"is no sequence. Write it as in x_1, \dots, x_n.", *items)
-            ends.append((word, [self.formula(x).text for x in split(script, [","])[0]]))
-        if not ends:
-            if not (word := self.single_name(items)):
-                raise Refusal("is no name.", *items)
-            return word
-        (word, lows), (other, highs) = ends
-        if word != other or len(lows) != len(highs):
-            raise Refusal(r"is no sequence. Write it as in x_1, \dots, x_n.", *items)
-        return f"{word}[{', '.join(map('..'.join, zip(lows, highs, strict=True)))}]"
 
     def law(self, items: Items) -> str:
         queue = Queue(items)
@@ -183,7 +188,9 @@ class ChanceReader(OperatorReader):
         if head.word.lower() == "subg" and len(parts) == 1 and not (queue or below or above):
             return f"subgaussian({_root(self.formula(parts[0]))})"
         if not name or queue or below or above or (not group and name not in ("any", "rademacher")):
-            fault = r"is no known law. Use such as \mathcal{N}(0, 1), \mathrm{Ber}(p) or \mathrm{any}."
+            fault = (
+                r"is no known law. Use such as \mathcal{N}(0, 1), \mathrm{Ber}(p) or \mathrm{any}."
+            )
             raise Refusal(fault, *items)
         if name in ("ball", "sphere"):
             return self.set_of(items).region
@@ -196,8 +203,12 @@ class ChanceReader(OperatorReader):
         if not items:
             raise Refusal("has an empty event.")
         if items[0].word in (r"\forall", r"\exists"):
-            binders, body = cut(items[1:], [":", r"\if"] if has(items, [":", r"\if"]) else SEPARATORS)
-            return self._quantified("all" if items[0].word == r"\forall" else "any", body[1:], binders)
+            binders, body = cut(
+                items[1:], [":", r"\if"] if has(items, [":", r"\if"]) else SEPARATORS
+            )
+            return self._quantified(
+                "all" if items[0].word == r"\forall" else "any", body[1:], binders
+            )
         body, binders = cut(items, [r"\forall"])
         if binders:
             return self._quantified("all", body, binders)
@@ -243,7 +254,9 @@ def _uniform_on(members: Set, items: Items) -> str:
     if members.region.startswith("["):
         return f"uniform({members.region[1:-1]})"
     if not members.region.startswith(("ball", "sphere")):
-        raise Refusal("is no known law. It may be uniform on an interval, a ball or a sphere.", *items)
+        raise Refusal(
+            "is no known law. It may be uniform on an interval, a ball or a sphere.", *items
+        )
     return members.region
 
 

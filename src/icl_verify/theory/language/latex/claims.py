@@ -1,7 +1,7 @@
 """Puts the keys of one claim into the plain language."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -94,7 +94,12 @@ class _Claim:
         plain = {**self._entry, "holds": "0 <= 1"} if "holds" in self._entry else {**self._entry}
         plain |= {key: text for key, text in lines if key in ("holds", "probability")}
         plain |= {key: [text for own, text in lines if own == key] for key in ("let", "where")}
-        plain["let"] = _merged(plain["let"], [text for key, text in lines if key == "implied"], self._shared, self._sequences)
+        plain["let"] = _merged(
+            plain["let"],
+            [text for key, text in lines if key == "implied"],
+            self._shared,
+            self._sequences,
+        )
         for key in (key for key in _OF_NAMES if key in self._entry and key != "limits"):
             own = (text for own, text in lines if own == key)
             plain[key] = [*dict.fromkeys([*(self._name(x, known) for x in self._entry[key]), *own])]
@@ -110,7 +115,9 @@ class _Claim:
 
     def _line(self, key: str, text: str, known: Known) -> list[Line]:
         if len(text) > _LONGEST:
-            raise InputError(f"The formula has {len(text):,} characters, and the limit is {_LONGEST:,}.")
+            raise InputError(
+                f"The formula has {len(text):,} characters, and the limit is {_LONGEST:,}."
+            )
         reader = LineReader(known, self.notes, known.loose.get(text, set()))
         reader.has_a_probability = "probability" in self._entry
         parts = stretches(text)
@@ -119,18 +126,30 @@ class _Claim:
         line, others = "", []
         with reader.binding(dict.fromkeys(re.findall(r"\w+", " ".join(ranged)), ())):
             for place, part in enumerate(parts):
-                piece, more = self._stretch(reader, key, parts, place) if part.is_latex else (part.text, [])
+                piece, more = (
+                    self._stretch(reader, key, parts, place) if part.is_latex else (part.text, [])
+                )
                 line += " " * bool(re.match(r"\w\w", line[-1:] + piece[:1])) + piece
                 others += more
-        for span in re.finditer(r"\bfor\s+(\w+)\s+in\s+([^.]+?)\.\.(.+?)(?=\s+for\b|\s+if\b|\)|$)", plain):
+        for span in re.finditer(
+            r"\bfor\s+(\w+)\s+in\s+([^.]+?)\.\.(.+?)(?=\s+for\b|\s+if\b|\)|$)", plain
+        ):
             reader.note_sequences(span[1], (span[2].strip(), span[3].strip()), 0)
         lines = [(key, line.strip())] * bool(line.strip()) + others
         self._loose[key, text] = set().union(*(free_names(x) for _, x in lines))
         indexed = set().union(*(free_names(use.subscript) for use in reader.uses))
         self._as_numbers |= self._loose[key, text] - indexed if key != "let" else set()
-        return [(own, with_spans(self._ranged(reader, own, x)) if own in ("let", "where", "holds") else x) for own, x in lines]
+        return [
+            (
+                own,
+                with_spans(self._ranged(reader, own, x)) if own in ("let", "where", "holds") else x,
+            )
+            for own, x in lines
+        ]
 
-    def _stretch(self, reader: LineReader, key: str, parts: Sequence[Stretch], place: int) -> tuple[str, list[Line]]:
+    def _stretch(
+        self, reader: LineReader, key: str, parts: Sequence[Stretch], place: int
+    ) -> tuple[str, list[Line]]:
         """Its own text, and the lines that it adds elsewhere."""
         latex, before = parts[place].text, parts[place - 1].text.rstrip()
         is_alone = len(parts) == 3 and not (before or parts[-1].text.strip())
@@ -143,9 +162,16 @@ class _Claim:
                 if members.conditions or not members.kind:
                     raise Refusal(r"is no type. Write the whole line as in $x \in [0, 1]$.")
                 return members.kind, []
-            if key == "let" and not before and parts[place + 1].text.lstrip()[:1] in (":", "~", "∼") and not has(items, signs.LINKS):
+            if (
+                key == "let"
+                and not before
+                and parts[place + 1].text.lstrip()[:1] in (":", "~", "∼")
+                and not has(items, signs.LINKS)
+            ):
                 return reader.heads(items), []
-            if key == "probability" or not (has(items, {*signs.LINKS, r"\subset"}) or (is_alone and key != "probability")):
+            if key == "probability" or not (
+                has(items, {*signs.LINKS, r"\subset"}) or (is_alone and key != "probability")
+            ):
                 value = reader.formula(items)
                 is_a_head = key == "let" and not before
                 return value.text if is_alone or is_a_head else value.at(ATOM), []
@@ -163,6 +189,8 @@ class _Claim:
     def _ranged(self, reader: LineReader, key: str, line: str) -> str:
         """An index that is left free stands for each of its values, as in a_i > 0."""
         known = reader.known
+        if key == "let" and re.match(r"\w+\(", line):
+            return line
         for name in sorted(free_names(line) - {*known.sizes}):
             ends = reader.extent_of(name)
             if not ends or known.is_declared(name) or (name in known.fixed and key != "let"):
@@ -182,24 +210,39 @@ class _Claim:
         listed = [name for key in _OF_NAMES for name in plain.get(key, ())]
         typed = [text for _, text in _typed_lines(self._entry)]
         outside = [x.text for text in typed for x in _safe_stretches(text) if not x.is_latex]
-        bounded = (x for text in plain["where"] for x in re.findall(r"(?:^|, )(\w+)(?= [<>=i,]|,)", text))
+        bounded = (
+            x for text in plain["where"] for x in re.findall(r"(?:^|, )(\w+)(?= [<>=i,]|,)", text)
+        )
         named = {*listed, *bounded, *re.findall(r"[^\W\d]\w*", " ".join(outside))}
-        plain_names = (free_names(text) for key, text in _typed_lines(self._entry) if key != "let" and not has_latex(text))
+        plain_names = (
+            free_names(text)
+            for key, text in _typed_lines(self._entry)
+            if key != "let" and not has_latex(text)
+        )
         known = replace(
             known,
             let=[*(x for x in self._shared if not heads_of(x)[0].keys() & own), *plain["let"]],
             texts=texts,
             listed=listed,
             loose={text: names for (_, text), names in self._loose.items()},
-            in_the_claim=frozenset().union(*(x for (key, _), x in self._loose.items() if key == "holds")),
+            in_the_claim=frozenset().union(
+                *(x for (key, _), x in self._loose.items() if key == "holds")
+            ),
             fixed=frozenset(self._as_numbers).union(*plain_names),
             named=frozenset(map(spelled, named)),
             indexed=frozenset(spelled(text) for key, text in self.notes.added if key == "indexed"),
         )
         self._sequences = {name: x for name, x in self._sequences.items() if not known.has_vectors}
         for name, ends in self.notes.sequences.items():
-            is_a_stranger = not (known.is_declared(name) or known.has_namesakes(name) or known.has_vectors)
-            if len(ends) == 1 and (span := next(iter(ends))) and is_a_stranger and not known.has_draws:
+            is_a_stranger = not (
+                known.is_declared(name) or known.has_namesakes(name) or known.has_vectors
+            )
+            if (
+                len(ends) == 1
+                and (span := next(iter(ends)))
+                and is_a_stranger
+                and not known.has_draws
+            ):
                 self._sequences[name] = "{}[{}..{}]: real".format(name, *span)
         return known
 
@@ -210,7 +253,9 @@ def _safe_stretches(text: str) -> list[Stretch]:
     return []
 
 
-def _merged(let: Sequence[str], implied: Sequence[str], shared: Sequence[str], sequences: Mapping[str, str]) -> list[str]:
+def _merged(
+    let: Sequence[str], implied: Sequence[str], shared: Sequence[str], sequences: Mapping[str, str]
+) -> list[str]:
     """A name may be given its type in one place, and its law in another."""
     lines = [*dict.fromkeys(let)]
     for line in (*implied, *sequences.values()):
@@ -221,7 +266,11 @@ def _merged(let: Sequence[str], implied: Sequence[str], shared: Sequence[str], s
         heads, kind = heads_of(typed)
         for drawn in [x for x in lines if heads_of(x)[0].keys() == heads.keys() and x != typed]:
             own, law = heads_of(drawn)
-            if law.lstrip().startswith("~") and " for " not in law and all(_covers(own[x], heads[x], kind) for x in heads):
+            if (
+                law.lstrip().startswith("~")
+                and " for " not in law
+                and all(_covers(own[x], heads[x], kind) for x in heads)
+            ):
                 lines[lines.index(typed)] = f"{typed} {law.strip()}"
                 lines.remove(drawn)
                 break

@@ -25,7 +25,18 @@ from icl_verify.theory.objects.calls import FUNCTIONS
 
 _BARE = (*signs.BARE_FUNCTIONS, *signs.BARE_FUNCTIONS_OF_MATRICES)
 _BY_LETTER = {"Phi": "normal_cdf", **{name: name for name in ("Gamma", *ORDER_WORDS)}}
-_SPELLED_OUT = {*FUNCTIONS, *signs.FUNCTION_NAMES, "Var", "Pr", "poly", "KL", "Cov", "TV", "sup", "inf"}
+_SPELLED_OUT = {
+    *FUNCTIONS,
+    *signs.FUNCTION_NAMES,
+    "Var",
+    "Pr",
+    "poly",
+    "KL",
+    "Cov",
+    "TV",
+    "sup",
+    "inf",
+}
 _LIKE_FUNCTIONS = ("f", "g", "h", "F", "Phi", "phi", "psi", "ell")
 
 
@@ -94,7 +105,9 @@ class FunctionReader(ArithmeticReader):
         if primes or (base and name != "log"):
             raise Refusal("has a script that cannot be read. Remove it.", *queue.taken[start:])
         if power and (spelling(power) == "-1" or bracketed_index(power)):
-            raise Refusal("may be a power, an inverse or an iterate. Write it out.", *queue.taken[start:])
+            raise Refusal(
+                "may be a power, an inverse or an iterate. Write it out.", *queue.taken[start:]
+            )
         if group := brackets_at(queue):
             arguments, after = self._arguments(queue), queue.scripts()
             is_doubled = power and after.above
@@ -139,18 +152,32 @@ class FunctionReader(ArithmeticReader):
         word = "_".join(filter(None, [name.stem, label]))
         group = brackets_at(queue)
         if group and (function := self._function(name, word, group._replace(gap=queue.peek().gap))):
-            if name.above or name.primes > (self.known.is_function(word) and not self.known.is_defined(word)):
+            if name.above or name.primes > (
+                self.known.is_function(word) and not self.known.is_defined(word)
+            ):
                 raise Refusal("has a script on a function. Put it after the brackets.", *name.items)
             arguments = self._arguments(queue)
-            value = call("grad", Plain(function), *arguments) if name.primes else call(function, *arguments)
+            value = (
+                call("grad", Plain(function), *arguments)
+                if name.primes
+                else call(function, *arguments)
+            )
             return self.with_scripts(value, queue.scripts(), [group])
-        if name.stem == "I" and not self.known.is_declared(word) and not self._has_an_index(name.below):
+        if (
+            name.stem == "I"
+            and not self.known.is_declared(word)
+            and not self._has_an_index(name.below)
+        ):
             if self.known.has_vectors and not self.axes("I"):
                 size = self.formula(name.below).text if name.below else self.size_for(name.items[0])
                 return self.with_scripts(Plain(f"eye({size})"), Scripts((), name.above), name.items)
         if word == "Delta" and starts_a_name(queue.peek()) and queue.peek().gap != APART:
             if not (name.above or self.known.is_named(word) or is_an_operator(queue.peek())):
-                self.doubt(r"may be one name or a product. Add a \cdot, or rename it.", *name.items, queue.peek())
+                self.doubt(
+                    r"may be one name or a product. Add a \cdot, or rename it.",
+                    *name.items,
+                    queue.peek(),
+                )
         name = self.with_primes(name)
         value, above = self.resolved(name)
         if group and queue.peek().gap != APART:

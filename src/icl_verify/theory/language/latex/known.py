@@ -158,7 +158,9 @@ class Known:
 @lru_cache(4096)
 def _lines_behind(name: str, let: tuple[str, ...]) -> tuple[str, ...]:
     with suppress(InputError):
-        return tuple(SharedLines(let).added_to({"holds": f"`{name}`", "let": [], "where": []})["let"])
+        return tuple(
+            SharedLines(let).added_to({"holds": f"`{name}`", "let": [], "where": []})["let"]
+        )
     return ()
 
 

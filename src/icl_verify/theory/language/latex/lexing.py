@@ -25,10 +25,14 @@ _LAYOUT_WITH_AN_ARGUMENT = re.compile(r"\\(label|tag|color|textcolor|[hv]?phanto
 _SIZE = re.compile(r"\\(?:(l)eft|(r)ight|(m)iddle|[bB]igg?([lrm]?))")
 _BRACKETS = {"(", ")", "[", "]", "|", "/"} | {r"\{", r"\}", r"\|"}
 _BRACKETS |= {f"\\{side}{name}" for side in "lr" for name in ("angle", "floor", "ceil")}
-_IN_A_NAME = re.compile(rf"(?:{'|'.join(map(re.escape, signs.UPRIGHT | signs.TEXT))})\b|\\[,!]|[{{}}]")
+_IN_A_NAME = re.compile(
+    rf"(?:{'|'.join(map(re.escape, signs.UPRIGHT | signs.TEXT))})\b|\\[,!]|[{{}}]"
+)
 # As pasted from a string in double quotes, where TOML has taken these for its own escapes.
-_EATEN = re.compile(r"[\b\f]|\t(au|heta|o|op|ext\w*|imes|ilde|anh?|frac)\b|\r(ho|ight|angle|[vV]ert)"
-                    r"|\n(u|eq?|abla)(?![A-Za-z])")
+_EATEN = re.compile(
+    r"[\b\f]|\t(au|heta|o|op|ext\w*|imes|ilde|anh?|frac)\b|\r(ho|ight|angle|[vV]ert)"
+    r"|\n(u|eq?|abla)(?![A-Za-z])"
+)
 
 
 def lexed(latex: str) -> list[Item]:
@@ -117,7 +121,7 @@ class _Lexer:
         elif word == "!=":
             raise Refusal("has two readings. Write \\ne, or put a space after a factorial.", token)
         elif word[0] == "\\" and word not in signs.KNOWN and word not in _BRACKETS:
-            unknown = "is not a known macro. Write out what it stands for."
+            unknown = "is no macro that can be read. Write out what it stands for."
             raise Refusal(signs.WHY_NOT.get(word, unknown), token)
         else:
             side = token.word[1] if re.fullmatch(r"\\[lr][vV]ert", token.word) else ""
@@ -146,7 +150,11 @@ class _Lexer:
         if font := signs.FONTS.get(macro.word):
             for item in self._within(start, end):
                 has_a_font = item.is_letter or item.is_number
-                yield item._replace(font=font, start=whole.start, end=whole.end) if has_a_font else item
+                yield (
+                    item._replace(font=font, start=whole.start, end=whole.end)
+                    if has_a_font
+                    else item
+                )
         elif macro.word in signs.TEXT and not self._latex.startswith(tuple(signs.FONTS), start):
             for place, piece in enumerate(self._latex[start:end].split("$")):
                 stop = start + len(piece)
@@ -154,7 +162,9 @@ class _Lexer:
                 start = stop + 1
         else:
             name = "".join(_IN_A_NAME.sub("", self._latex[start:end]).replace("\\_", "_").split())
-            is_a_name = re.fullmatch(r"[\w.]+", name) and not re.search(r"(?<!\\)_", self._latex[start:end])
+            is_a_name = re.fullmatch(r"[\w.]+", name) and not re.search(
+                r"(?<!\\)_", self._latex[start:end]
+            )
             yield from _in_words(name, whole) if is_a_name else self._within(start, end)
 
 

@@ -1,12 +1,22 @@
 """Reads a whole line: a claim, a hypothesis, a declaration or a definition, with its quantifiers."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from icl_verify.theory.language.latex import signs
 from icl_verify.theory.language.latex.arithmetic import BRACKETS
 from icl_verify.theory.language.latex.chances import ChanceReader
-from icl_verify.theory.language.latex.items import Item, Items, Queue, Refusal, cut, flat, has, spelling, split
+from icl_verify.theory.language.latex.items import (
+    Item,
+    Items,
+    Queue,
+    Refusal,
+    cut,
+    flat,
+    has,
+    spelling,
+    split,
+)
 from icl_verify.theory.language.latex.known import free_names
 from icl_verify.theory.language.latex.names import bracketed_index, label_of, starts_a_name
 from icl_verify.theory.language.latex.ranges import Binding
@@ -25,14 +35,22 @@ class LineReader(ChanceReader):
 
     def lines(self, items: Items, key: str) -> list[Line]:
         """What a line says may belong under other keys too, as the x > 0 of "for all x > 0" does."""
-        if has(items, [":"]) and has(items, [r"\to"]) and items[0].word not in (r"\forall", r"\exists"):
+        if (
+            has(items, [":"])
+            and has(items, [r"\to"])
+            and items[0].word not in (r"\forall", r"\exists")
+        ):
             return [("let", self._function_type(items))]
         constants, items = self._constants(items, key)
         body, binders = self._without_quantifiers(items)
         binding, conditions = self._quantifiers(binders, body, key)
         found, ranges = self.within(binding, lambda: self._said(body, key), binders)
         if key == "holds":
-            return [(key, " and ".join(text for _, text in found) + ranges), *constants, *conditions]
+            return [
+                (key, " and ".join(text for _, text in found) + ranges),
+                *constants,
+                *conditions,
+            ]
         ranged = [(own, x + ranges * _is_about(x, binding)) for own, x in found]
         if binding.names and ranged == found:
             raise Refusal("ranges over a name that the line does not have.", *binders)
@@ -55,7 +73,12 @@ class LineReader(ChanceReader):
         while items and items[0].word == r"\forall":
             marks = [":"] if has(items, [":"]) else SEPARATORS
             head, rest = cut(items, marks)
-            while rest and marks != [":"] and not has(head, signs.LINKS) and self._binds_more(rest[1:]):
+            while (
+                rest
+                and marks != [":"]
+                and not has(head, signs.LINKS)
+                and self._binds_more(rest[1:])
+            ):
                 more, rest = cut(rest[1:], marks)
                 head = [*head, Item(",", head[-1].end, head[-1].end), *more]
             binders, items = [*binders, *head], rest[1:]
@@ -64,9 +87,14 @@ class LineReader(ChanceReader):
         for mark, part in zip(marks, parts[1:], strict=True):
             sides, links = split(part, ["=", r"\in"])
             is_a_range = len(links) == 1 and (has(sides[1], [".."]) or self._is_whole(sides[1]))
-            if is_a_range and self.is_a_subscript(self.single_name(sides[0]) or " ", body[: body.index(mark)]):
+            if is_a_range and self.is_a_subscript(
+                self.single_name(sides[0]) or " ", body[: body.index(mark)]
+            ):
                 at = body.index(mark)
-                body, trailing = body[:at], [mark._replace(word=r"\forall"), *body[at + 1 :], *trailing]
+                body, trailing = (
+                    body[:at],
+                    [mark._replace(word=r"\forall"), *body[at + 1 :], *trailing],
+                )
                 break
         return body, [*binders, *trailing]
 
@@ -92,13 +120,21 @@ class LineReader(ChanceReader):
                 event += [mark._replace(word=r"\land" if event else ":"), *part]
                 continue
             for clause in clauses(part):
-                letters = [x for side in (*clause.others, *clause.sides) if (x := self.single_name(side))]
+                letters = [
+                    x for side in (*clause.others, *clause.sides) if (x := self.single_name(side))
+                ]
                 is_ranged = has(clause.sides[-1], [".."]) or (
                     clause.signs == [r"\in"] and self._is_whole(clause.sides[1])
                 )
                 is_bounded = len(clause.links) != 1 or clause.signs == [r"\ne"]
-                is_an_index = any(self.is_a_subscript(x, body) and x not in self.known.sizes for x in letters)
-                if (is_ranged and letters) or (is_an_index and (is_bounded or ranged)) or self._is_on(clause.items, ranged):
+                is_an_index = any(
+                    self.is_a_subscript(x, body) and x not in self.known.sizes for x in letters
+                )
+                if (
+                    (is_ranged and letters)
+                    or (is_an_index and (is_bounded or ranged))
+                    or self._is_on(clause.items, ranged)
+                ):
                     ranged += [Item(",", 0, 0)] * bool(ranged) + _with_commas(clause)
                 elif mark.word == r"\forall" and not (letters or has(clause.sides[0], [".."])):
                     raise Refusal("is no quantifier. Put it in where.", *clause.items)
@@ -111,14 +147,22 @@ class LineReader(ChanceReader):
                     fault = "runs over real numbers, which it can only at the end of a claim without probability."
                     raise Refusal(fault, *clause.items)
             elif key != "holds":
-                raise Refusal("is a condition on a hypothesis. Give it a line of its own.", *clause.items)
+                raise Refusal(
+                    "is a condition on a hypothesis. Give it a line of its own.", *clause.items
+                )
         binding = self.binding_of([*ranged, *event], (), body, False) if ranged else Binding()
         is_kept = key == "holds"
-        return binding, [line for x in others if x.links and is_kept for line in self._assumed(x, "where")]
+        return binding, [
+            line for x in others if x.links and is_kept for line in self._assumed(x, "where")
+        ]
 
     def _is_on(self, items: Items, ranged: Items) -> bool:
         """Is it a condition on an index that already has its range?"""
-        indices = {self.single_name(x) for own in clauses(ranged) for x in (*own.subjects, *own.sides[1:-1])}
+        indices = {
+            self.single_name(x)
+            for own in clauses(ranged)
+            for x in (*own.subjects, *own.sides[1:-1])
+        }
         return any(signs.LETTERS.get(x.word, x.word) in indices for x in flat(items))
 
     def _said(self, body: Items, key: str) -> list[Line]:
@@ -134,14 +178,23 @@ class LineReader(ChanceReader):
         return [(key, self.comparison(clause)) for clause in found]
 
     def _is_simple(self, clause: Clause) -> bool:
-        return any(map(self.single_name, clause.sides)) or any(x[0].word == "|" for x in clause.sides if len(x) == 1)
+        return any(map(self.single_name, clause.sides)) or any(
+            x[0].word == "|" for x in clause.sides if len(x) == 1
+        )
 
     def _assumed(self, clause: Clause, key: str) -> Iterator[Line]:
         sign, *more = clause.signs or [""]
+        if head := self._tupled(clause):
+            yield "implied", f"{head}: real"
+            return
         if has(clause.sides[0], [r"\subset"]):
             sides, links = split(clause.sides[0], [r"\subset"])
             clause, sign = clause._replace(sides=sides, links=links), r"\in"
-        if sign == r"\to" and not more and spelling(clause.sides[1]).lstrip("+") in ("0", r"\infty"):
+        if (
+            sign == r"\to"
+            and not more
+            and spelling(clause.sides[1]).lstrip("+") in ("0", r"\infty")
+        ):
             end = "0" if spelling(clause.sides[1]) == "0" else "inf"
             yield from (("limits", f"{self.head_of(x)} {end}") for x in clause.subjects)
         elif r"\sim" in clause.signs and clause.signs in ([r"\sim"], [r"\in", r"\sim"]):
@@ -154,6 +207,14 @@ class LineReader(ChanceReader):
             yield from self._of_each(clause)
         else:
             yield "where", self.comparison(clause)
+
+    def _tupled(self, clause: Clause) -> str:
+        """The sequence, if the clause only says that x = (x_1, ..., x_n)."""
+        if clause.signs != ["="] or clause.others or len(clause.sides[1]) != 1:
+            return ""
+        (group,), word = clause.sides[1], self.single_name(clause.sides[0])
+        head = self.head_of(group.inside) if group.word == "(" and has(group.inside, [".."]) else ""
+        return head * head.startswith(f"{word}[1..")
 
     def heads(self, items: Items) -> str:
         return ", ".join(map(self._head, split(items, [","])[0]))
@@ -194,7 +255,10 @@ class LineReader(ChanceReader):
 
     def _typed(self, clause: Clause) -> Iterator[Line]:
         members = self.set_of(clause.sides[1])
-        is_a_sequence = any(has(x, [".."]) or x[0].word in BRACKETS and x[1:] and x[1].word == "_" for x in clause.subjects)
+        is_a_sequence = any(
+            has(x, [".."]) or x[0].word in BRACKETS and x[1:] and x[1].word == "_"
+            for x in clause.subjects
+        )
         if not (members.kind or members.conditions):
             raise Refusal("is no type.", *clause.sides[1])
         if not (members.kind or is_a_sequence):
@@ -248,7 +312,11 @@ class LineReader(ChanceReader):
     def _function_type(self, items: Items) -> str:
         head, rest = cut(items, [":"])
         domain, rest = cut(rest[1:], [r"\to"])
-        if len(rest) < 2 or (rest[1].word, rest[1].font) not in (("R", "bb"), ("R", "bf")) or has(rest[2:3], "^_"):
+        if (
+            len(rest) < 2
+            or (rest[1].word, rest[1].font) not in (("R", "bb"), ("R", "bf"))
+            or has(rest[2:3], "^_")
+        ):
             raise Refusal(r"cannot be read. Write it as in f: \mathbb{R}^d \to \mathbb{R}.", *items)
         members = self.set_of(domain)
         size = re.fullmatch(r"real|vector(\(.*\))", members.kind)
@@ -268,7 +336,9 @@ class LineReader(ChanceReader):
             return f"{_PROPERTIES[words]}({self.formula(parameter).text})"
         if len(items) == 2 and items[0].word in _PROPERTIES.values() and items[1].word == "(":
             return f"{items[0].word}({self.formula(items[1].inside).text})"
-        fault = r"is no property. Use \text{convex}, L\text{-smooth}, -Lipschitz or -strongly convex."
+        fault = (
+            r"is no property. Use \text{convex}, L\text{-smooth}, -Lipschitz or -strongly convex."
+        )
         raise Refusal(fault, *items)
 
 

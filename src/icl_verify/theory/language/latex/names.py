@@ -10,12 +10,12 @@ from icl_verify.theory.language.latex.items import (
     Items,
     Queue,
     Refusal,
+    cut,
     flat,
     has,
     spelling,
     split,
 )
-from icl_verify.theory.language.latex.known import free_names
 from icl_verify.theory.language.latex.reader import Plain, Reader, Use
 from icl_verify.theory.language.parsing import WORDS
 from icl_verify.theory.letters import spelled
@@ -75,7 +75,9 @@ class NameReader(Reader):
         if item.word in signs.ACCENTS:
             inner = Queue(queue.argument() if queue.peek().word not in signs.ACCENTS else ())
             if not starts_a_name(inner.peek()):
-                raise Refusal("has an accent on what is no name. Define it in let.", *queue.taken[-2:])
+                raise Refusal(
+                    "has an accent on what is no name. Define it in let.", *queue.taken[-2:]
+                )
             base, typed, accents = self._base(inner)
             if inner and (inner.peek().word != "_" or len(inner.left) != 2):
                 raise Refusal("has an accent on a formula. Define it in let.", *queue.taken[-2:])
@@ -95,7 +97,11 @@ class NameReader(Reader):
     def word_for(self, name: Name, label: str = "") -> str:
         """One symbol to a name, so that two that look different are never merged."""
         word = "_".join(filter(None, [name.stem, label]))
-        if label.isdigit() and self.is_variable(name.stem + label) and not self.known.is_declared(word):
+        if (
+            label.isdigit()
+            and self.is_variable(name.stem + label)
+            and not self.known.is_declared(word)
+        ):
             word = name.stem + label
         if self.notes.spellings.setdefault(word, name.typed) != name.typed:
             self.doubt(f"and another symbol would both be named {word}. Rename one.", *name.items)
@@ -183,7 +189,9 @@ class NameReader(Reader):
         """The sequence that x_i, x^{(i)} or x_a^{(i)} belongs to, and its index."""
         name = name._replace(stem=name.stem + "_prime" * name.primes)
         place, label = bracketed_index(name.above), label_of(name.below)
-        if name.above and (not place or (name.below and (not label or self._has_an_index(name.below)))):
+        if name.above and (
+            not place or (name.below and (not label or self._has_an_index(name.below)))
+        ):
             raise Refusal("is no name, and no term of a sequence.", *name.items)
         return (self.word_for(name, label), place) if place else (self.word_for(name), name.below)
 
@@ -198,6 +206,37 @@ class NameReader(Reader):
             return ""
         return self.word_for(name._replace(stem=name.stem + "_prime" * name.primes), label)
 
+    def head_of(self, items: Items) -> str:
+        """A name as let declares it. X_1, ..., X_n is X[1..n]."""
+        first, rest = cut(items, [".."])
+        ends = []
+        for part in (first, rest[1:]) if rest else ():
+            queue = Queue(part)
+            word, script = (
+                self.as_a_term(self.name(queue)) if starts_a_name(queue.peek()) else ("", ())
+            )
+            if queue or not script:
+                raise Refusal(r"is no sequence. Write it as in x_1, \dots, x_n.", *items)
+            ends.append((word, [self.formula(x).text for x in split(script, [","])[0]]))
+        if not ends:
+            if not (word := self.single_name(items)):
+                raise Refusal("is no name.", *items)
+            return word
+        (word, lows), (other, highs) = ends
+        if word != other or len(lows) != len(highs):
+            raise Refusal(r"is no sequence. Write it as in x_1, \dots, x_n.", *items)
+        return f"{word}[{', '.join(map('..'.join, zip(lows, highs, strict=True)))}]"
+
+    def whole_sequence(self, items: Items) -> Plain:
+        """x_1, ..., x_n is the vector x, if that is all of it."""
+        word, _, span = self.head_of(items).removesuffix("]").partition("[")
+        low, _, high = span.partition("..")
+        if not self.known.is_declared(word) and low == "1":
+            self.notes.sequences.setdefault(word, set()).add((low, high))
+        if low != "1" or self.axes(word)[:1] != ((low, high),):
+            self.doubt(f"is not known to be all of {word}. Declare it so, or use a range.", *items)
+        return Plain(word)
+
     def is_a_subscript(self, name: str, items: Items) -> bool:
         """Does it stand in a subscript there, or as the i of x^{(i)}?"""
         for mark, item in zip([None, *items], items, strict=False):
@@ -209,6 +248,3 @@ class NameReader(Reader):
             if self.is_a_subscript(name, item.inside):
                 return True
         return False
-
-    def are_known(self, formula: Plain) -> bool:
-        return all(map(self.known.is_declared, free_names(formula.text)))

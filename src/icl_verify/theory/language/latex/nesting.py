@@ -28,7 +28,9 @@ def items_of(latex: str) -> list[Item]:
             levels.append([])
             require_shallow(len(openings))
         elif any(item.word in x for x in _CLOSINGS.values()) or (is_a_bar and item.font == "r"):
-            if not openings or item.word not in _CLOSINGS.get(openings[-1].word, [openings[-1].word]):
+            if not openings or item.word not in _CLOSINGS.get(
+                openings[-1].word, [openings[-1].word]
+            ):
                 raise Refusal("closes a bracket that is not open.", *levels[-1][-3:], item)
             inside = levels.pop()
             levels[-1].append(_group(openings.pop(), inside, item))
@@ -86,8 +88,14 @@ def _on_one_line(items: Items) -> Iterator[Item]:
         elif before and after and has(run, ["\\\\"]) and after[0].word not in _SIGNS:
             yield from [run[0]._replace(word="\\\\")] * (before[-1].word not in _SIGNS - {","})
         elif before and after and before[-1].word not in _SIGNS:
-            if after[0].word == "-" and has(after, signs.LINKS) and has(items[: items.index(run[0])], signs.LINKS):
-                raise Refusal("may go on with the line before it, or not. Add a comma, or join them.", *after)
+            if (
+                after[0].word == "-"
+                and has(after, signs.LINKS)
+                and has(items[: items.index(run[0])], signs.LINKS)
+            ):
+                raise Refusal(
+                    "may go on with the line before it, or not. Add a comma, or join them.", *after
+                )
             yield from [run[0]._replace(word=r"\quad")] * (after[0].word not in _SIGNS)
 
 

@@ -5,7 +5,15 @@ import re
 from icl_verify.theory.language.latex import signs
 from icl_verify.theory.language.latex.arithmetic import Factor, product_of
 from icl_verify.theory.language.latex.functions import brackets_at
-from icl_verify.theory.language.latex.items import APART, Item, Items, Queue, Refusal, cut, has, split
+from icl_verify.theory.language.latex.items import (
+    APART,
+    Item,
+    Items,
+    Queue,
+    Refusal,
+    cut,
+    split,
+)
 from icl_verify.theory.language.latex.ranges import RangeReader
 from icl_verify.theory.language.latex.reader import SUM, Plain, call, mentions
 
@@ -42,7 +50,9 @@ class OperatorReader(RangeReader):
             if item.word != "mean":
                 raise Refusal("has no range. Put one under it, as in _{i=1}^{n}.", item)
         is_named = item.word == "project" and queue.peek(1).word == "("
-        if is_named or (item.word == r"\Pi" and queue.peek(1).word == "_" and queue.peek(3).word == "("):
+        if is_named or (
+            item.word == r"\Pi" and queue.peek(1).word == "_" and queue.peek(3).word == "("
+        ):
             return self._projection(queue)
         return super().primary(queue)
 
@@ -80,7 +90,9 @@ class OperatorReader(RangeReader):
         value = product_of([("", value), *outside])
         return value._replace(unclear=whole) if factors[end:] else value
 
-    def _parted(self, name: str, factors: list[Factor], end: int, whole: Items) -> tuple[Plain, list[Factor]]:
+    def _parted(
+        self, name: str, factors: list[Factor], end: int, whole: Items
+    ) -> tuple[Plain, list[Factor]]:
         """Factors after the last one with its index may be meant to stand outside it."""
         sign, first = factors[end] if factors[end:] else ("", Plain(""))
         is_linear = name in ("sum", "mean")
@@ -109,7 +121,9 @@ class OperatorReader(RangeReader):
         length = 3 if queue.peek(1).word == "_" else 1
         name = self.single_name([queue.take() for _ in range(length)])
         if not name or queue.peek().word in ("^", "(") or _has_a_differential(queue, name):
-            raise Refusal(r"has a d with two readings. Write a product as d \, u.", *queue.taken[start:])
+            raise Refusal(
+                r"has a d with two readings. Write a product as d \, u.", *queue.taken[start:]
+            )
         with self.binding({name: ()}):
             inside = self.formula(body).text if body else "1"
         return Plain(f"integral({inside} for {name} in {region})")
@@ -128,7 +142,9 @@ class OperatorReader(RangeReader):
 def _is_at_a_differential(queue: Queue) -> bool:
     after = queue.peek(1)
     is_a_name = after.is_letter or (after.is_word and after.word not in signs.OPERATORS.values())
-    return queue.peek().word == "d" and is_a_name and (after.gap != APART or queue.peek().font == "rm")
+    return (
+        queue.peek().word == "d" and is_a_name and (after.gap != APART or queue.peek().font == "rm")
+    )
 
 
 def _has_a_differential(queue: Queue, name: str) -> bool:

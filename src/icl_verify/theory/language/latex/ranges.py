@@ -74,7 +74,9 @@ class RangeReader(RelationReader):
         elif members.region:
             found.regions |= dict.fromkeys(names, members.region)
         else:
-            fault = r"cannot be run over. Use [n], [a, b], a simplex, or a ball such as \|w\| \le B."
+            fault = (
+                r"cannot be run over. Use [n], [a, b], a simplex, or a ball such as \|w\| \le B."
+            )
             raise Refusal(fault, *clause.items)
 
     def _ball(self, own: Sequence[Clause]) -> tuple[str, str] | None:
@@ -101,7 +103,9 @@ class RangeReader(RelationReader):
             return None if end else (name, f"sphere({size}, {self.formula(radius).text})")
         return name, f"ball({size}, {self.formula(radius).text}{end})"
 
-    def _bind_between(self, found: Binding, clause: Clause, body: Items, of_reals: bool | None) -> bool:
+    def _bind_between(
+        self, found: Binding, clause: Clause, body: Items, of_reals: bool | None
+    ) -> bool:
         """As in 1 ≤ i < j ≤ n, i ≠ j or x > 0. Is the clause then said in full?"""
         names = [self.single_name(side) for side in clause.sides]
         if clause.others or not set(clause.signs) <= signs.RELATIONS.keys():
@@ -123,7 +127,12 @@ class RangeReader(RelationReader):
         taken = {*self.scope, *self.loose, *map(spelled, found.names), *self.known.sizes}
         new = [x for x in names if x and spelled(x) not in taken and self.is_a_subscript(x, body)]
         found.whole |= dict.fromkeys(new)
-        if new or found.names or not (names[0] and of_reals) or clause.signs[0] not in ("<", ">", r"\le", r"\ge"):
+        if (
+            new
+            or found.names
+            or not (names[0] and of_reals)
+            or clause.signs[0] not in ("<", ">", r"\le", r"\ge")
+        ):
             return False
         end, is_below = self.formula(clause.sides[1]).text, clause.signs[0] in (">", r"\ge")
         found.regions[names[0]] = f"[{end}, ∞]" if is_below else f"[-∞, {end}]"
@@ -132,15 +141,24 @@ class RangeReader(RelationReader):
         return True
 
     def _are_real(
-        self, names: list[str], body: Items, of_reals: bool | None, clause: Clause, is_needed: bool = False
+        self,
+        names: list[str],
+        body: Items,
+        of_reals: bool | None,
+        clause: Clause,
+        is_needed: bool = False,
     ) -> bool:
         is_whole = bool(names[1:]) or names[0] in _COUNTERS or self.is_a_subscript(names[0], body)
         if (of_reals is None and not is_whole and names[0] in "rst") or (is_needed and is_whole):
-            fault = r"may run over whole numbers or real ones. Write t = 1, \dots, T or t \in [a, b]."
+            fault = (
+                r"may run over whole numbers or real ones. Write t = 1, \dots, T or t \in [a, b]."
+            )
             raise Refusal(fault, *clause.items)
         return of_reals is not False and not is_whole
 
-    def within(self, binding: Binding, read: Callable[[], _Body], place: Items) -> tuple[_Body, str]:
+    def within(
+        self, binding: Binding, read: Callable[[], _Body], place: Items
+    ) -> tuple[_Body, str]:
         """What `read` gives with those names bound, and the ranges that follow it."""
         since, texts = len(self.uses), []
         with self.binding(binding.names):
@@ -156,11 +174,17 @@ class RangeReader(RelationReader):
                 self.doubt(rf"does not say where {name} ends. Write {name} = 1, \dots, n.", *place)
             texts.append(" for {} in {}..{}".format(name, *(ends or ("1", "1"))))
         texts += (f" for {name} in {region}" for name, region in binding.regions.items())
-        self.uses[since:] = [x for x in self.uses[since:] if not mentions(x.subscript, *binding.names)]
+        self.uses[since:] = [
+            x for x in self.uses[since:] if not mentions(x.subscript, *binding.names)
+        ]
         return body, "".join(texts) + f" if {' and '.join(conditions)}" * bool(conditions)
 
     def note_sequences(self, index: str, ends: Extent, since: int) -> None:
         for use in self.uses[since:]:
             is_a_part = ends and mentions(" + ".join(ends), *self.scope)
-            if use.owner in self.notes.sequences and mentions(use.subscript, index) and not is_a_part:
+            if (
+                use.owner in self.notes.sequences
+                and mentions(use.subscript, index)
+                and not is_a_part
+            ):
                 self.notes.sequences[use.owner].add(ends if use.subscript == index else None)

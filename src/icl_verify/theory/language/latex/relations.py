@@ -87,7 +87,9 @@ class RelationReader(SetReader):
         return text if clause.signs == [r"\in"] else f"not ({text})"
 
 
-def _strictly_definite(firsts: Sequence[str], sides: Sequence[str], links: Sequence[str]) -> Iterator[str]:
+def _strictly_definite(
+    firsts: Sequence[str], sides: Sequence[str], links: Sequence[str]
+) -> Iterator[str]:
     for place, (link, (left, right)) in enumerate(zip(links, pairwise(sides), strict=True)):
         for own in ([left] if place else firsts) if link in (r"\prec", r"\succ") else ():
             large, small = (own, right) if link == r"\succ" else (right, own)

@@ -51,7 +51,9 @@ class SetReader(FunctionReader):
         elif group and not (below or above):
             found = self._by_name(head.word, group)
         if found is None:
-            fault = r"is no known set. Use such as [0, 1], [n], \mathbb{R}^d or \operatorname{psd}(d)."
+            fault = (
+                r"is no known set. Use such as [0, 1], [n], \mathbb{R}^d or \operatorname{psd}(d)."
+            )
             raise Refusal(fault, *items)
         return found
 
@@ -114,7 +116,9 @@ class SetReader(FunctionReader):
         return None
 
     def _one_more_than(self, script: Items) -> str:
-        return self.formula(script[:-2]).text if spelling(script[-2:]) == "-1" and script[2:] else ""
+        return (
+            self.formula(script[:-2]).text if spelling(script[-2:]) == "-1" and script[2:] else ""
+        )
 
     def _simplex(self, script: Items, is_raised: bool) -> Set | None:
         """Δ^k has k entries in some papers, and k + 1 in others."""

@@ -33,7 +33,9 @@ def stretches(line: str) -> list[Stretch]:
             closing = _CLOSINGS.get(mark) or mark.replace("begin", "end")
             end = closing_of(line, at, closing)
             if end < 0:
-                raise InputError(f"{mark} opens a formula that is not closed. End it with {closing}")
+                raise InputError(
+                    f"{mark} opens a formula that is not closed. End it with {closing}"
+                )
             between, latex = line[start : opening.start()], line[at:end]
             words = " ".join(between.split()).strip(" ,")
             if found and words in PHRASES or (found and between.strip() == ","):
