@@ -277,6 +277,14 @@ def render(
     raise InputError(f"Cannot write {form!r} files. Choose .json, .html, .tex or .md.")
 
 
+def referee_page(reports: Sequence[Report], form: str) -> str:
+    """As "tex" or "md"."""
+    from icl_verify.verify.render.review import pages
+    from icl_verify.verify.render.review_pages import review_in_latex, review_in_markdown
+
+    return (review_in_latex if form == "tex" else review_in_markdown)(pages(reports, papers()))
+
+
 def save(reports: Report | Sequence[Report], path: str | Path, *, standalone: bool = False) -> None:
     """In the format that the suffix names: .json, .html, .md, or .tex for the tables."""
     path = Path(path)

@@ -15,7 +15,7 @@ from icl_verify.errors import InputError
 from icl_verify.settings import DEVICES, PRESETS
 
 if TYPE_CHECKING:
-    from rich.console import RenderableType
+    from rich.console import Console, RenderableType
 
 _WIDEST = 100
 Option = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -162,12 +162,17 @@ def discard(stream: TextIO) -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
-def show(renderable: "RenderableType") -> None:
+def console() -> "Console":
     from rich.console import Console
 
-    console = Console(highlight=False)
-    console.width = min(console.width, _WIDEST)
+    terminal = Console(highlight=False)
+    terminal.width = min(terminal.width, _WIDEST)
+    return terminal
+
+
+def show(renderable: "RenderableType") -> None:
+    terminal = console()
     # Captured, because Rich answers a closed pipe by exiting with the status of a fail.
-    with console.capture() as captured:
-        console.print(renderable)
+    with terminal.capture() as captured:
+        terminal.print(renderable)
     sys.stdout.write("".join(f"{line.rstrip()}\n" for line in captured.get().splitlines()))

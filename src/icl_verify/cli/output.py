@@ -21,11 +21,15 @@ if TYPE_CHECKING:
 _FILE = click.Path(path_type=Path)
 _OPTIONS = common.options(
     common.strict_option,
+    click.option("-v", "--verbose", is_flag=True, help="Print all of each report, even of a pass."),
     common.json_option,
     common.html_option,
     click.option("--latex", type=_FILE, metavar="FILE", help="Also write the tables as LaTeX."),
     click.option("--standalone", is_flag=True, help="Make that LaTeX a whole article."),
     click.option("--markdown", type=_FILE, metavar="FILE", help="Also write a page of errata."),
+    click.option(
+        "--referee", type=_FILE, metavar="FILE", help="Also write a referee's page: .tex or .md."
+    ),
     click.option("--plots", type=_FILE, metavar="FOLDER", help="Also plot every exponent."),
     click.option(
         "--plot-format",
@@ -38,22 +42,28 @@ _OPTIONS = common.options(
 @dataclass(frozen=True, kw_only=True)
 class Output:
     strict: bool
+    verbose: bool
     as_json: bool
     html: Path | None
     latex: Path | None
     standalone: bool
     markdown: Path | None
+    referee: Path | None
     plots: Path | None
     plot_format: str | None
 
     @property
     def files(self) -> dict[str, Path]:
-        named = {"html": self.html, "tex": self.latex, "md": self.markdown}
+        named = {"html": self.html, "tex": self.latex, "md": self.markdown, "referee": self.referee}
         return {form: path for form, path in named.items() if path}
 
     def require_usable(self, inputs: Sequence[Path]) -> None:
         if self.standalone and not self.latex:
             raise InputError("--standalone is about the LaTeX tables. Add --latex FILE.")
+        if self.referee and self.referee.suffix.lower() not in (".tex", ".md"):
+            raise InputError("--referee writes LaTeX or Markdown. End its name in .tex or .md.")
+        if self.verbose and self.as_json:
+            common.announce("--verbose has no effect with --json, which always has everything.")
         files.require_apart(list(self.files.values()), inputs)
         for path in self.files.values():
             files.require_writable(path)
@@ -70,7 +80,7 @@ class Output:
             if self.as_json:
                 click.echo(to_json(data))
             else:
-                _show(reports)
+                _show(reports, is_verbose=self.verbose)
         finally:  # a pipe that closes early must not cost the files
             self._write(reports)
         if any("internal error" in x.marks for y in reports for x in (y, y.corrected) if x):
@@ -98,7 +108,10 @@ class Output:
         from icl_verify import api
 
         for form, path in self.files.items():
-            text = api.render(reports, form, standalone=self.standalone, name=path.name)
+            if form == "referee":
+                text = api.referee_page(reports, path.suffix[1:].lower())
+            else:
+                text = api.render(reports, form, standalone=self.standalone, name=path.name)
             files.write_file(path, text)
         if self.plots:
             count = len(api.save_plots(reports, self.plots, self.plot_format or "png"))
@@ -108,13 +121,16 @@ class Output:
         return self.strict and any(report.caveats for report in reports)
 
 
-def _show(reports: Sequence["Report"]) -> None:
+def _show(reports: Sequence["Report"], *, is_verbose: bool) -> None:
     """The many statements of a paper get one table."""
+    from icl_verify.verify.render.brief import fitted_to
     from icl_verify.verify.render.overview import render_overview
     from icl_verify.verify.render.terminal import render
 
-    for report in () if reports[1:] and all(x.paper for x in reports) else reports:
-        common.show(render(report))
+    is_a_table = reports[1:] and all(x.paper for x in reports) and not is_verbose
+    for report in () if is_a_table else reports:
+        is_brief = report.verdict == "pass" and not is_verbose
+        common.show(fitted_to(common.console(), report) if is_brief else render(report))
         click.echo(nl=len(reports) > 1)
     if len(reports) > 1:
         common.show(render_overview(reports))

@@ -182,5 +182,5 @@ def test_a_break_that_three_seeds_barely_show_spares_the_fail_and_earns_no_pass(
     own_bend = np.exp(np.outer([-0.04, 0, 0.04], np.abs(place)))
     finding = judge(planted(law, noise=0.005, seeds=3) * own_bend, np.ones(8))
     assert finding.verdict == "inconclusive"
-    assert "levelling off" in finding.detail
+    assert "shrinks along the grid" in finding.detail
     assert judge(planted(X**0.14, noise=0.005, seeds=3), np.ones(8)).verdict == "fail"

@@ -181,7 +181,7 @@ def _in_words(
         defence=said["defence"],
         derived=said["derived"],
         notes=[*notes, *filter(None, [said["derived"]])],
-        departures=[*departures, *(f"Not read: {x}" for x in unread if "holds" in entry)],
+        departures=[*departures, *(f"This was left out: {x}" for x in unread if "holds" in entry)],
         suffices=entry.get("suffices"),
         was_meant=entry.get("was_meant", False),
         measured_in=f"the experiment {run}" if run else entry.get("data", ""),

@@ -101,7 +101,7 @@ class _Writer:
 
         def number(reference: re.Match[str]) -> str:
             found = self._manuscript.labelled(reference[1].strip())
-            if not found or found.labels[0] != reference[1].strip() or "eqref" in reference[0]:
+            if not found or found.label != reference[1].strip() or "eqref" in reference[0]:
                 return reference[0]
             return found.name.partition(" ")[2] if reference[0].startswith(r"\ref") else found.name
 
@@ -111,7 +111,7 @@ class _Writer:
         return " ".join(re.sub(r"\\label ?\{[^{}]*\}", "", self._resolved(found.text)).split())
 
     def aside(self, found: Found) -> str:
-        about = ", ".join(filter(None, [_in_words(found.title), *found.labels[:1], found.place]))
+        about = ", ".join(filter(None, [_in_words(found.title), found.label, found.place]))
         return _comment(f"{found.name} ({about}): {self.text(found)}")
 
     def claim(self, found: Found, draft: Drafted) -> str:
@@ -123,7 +123,7 @@ class _Writer:
         head = {
             "name": found.name,
             "title": _in_words(self._resolved(found.title)),
-            "label": next(iter(found.labels), ""),
+            "label": found.label,
             "source": found.place,
             "draft": True,
             "rests_on": rests_on,

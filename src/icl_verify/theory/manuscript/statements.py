@@ -30,6 +30,12 @@ class Found:
         return [label.strip() for label in _LABEL.findall(self.text)]
 
     @property
+    def label(self) -> str:
+        """Its own, and not that of an equation or an item in it."""
+        outer = re.sub(r"\\begin ?\{(.*?)\}.*?\\end ?\{\1\}", "", self.text)
+        return next((label.strip() for label in _LABEL.findall(outer)), "")
+
+    @property
     def is_an_aside(self) -> bool:
         """It claims nothing that a proof follows."""
         return self.name.partition(" ")[0] in _ASIDES

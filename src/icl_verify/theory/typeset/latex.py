@@ -37,8 +37,9 @@ _PREAMBLE = "\n".join(
 )
 
 
-def article(body: str) -> str:
-    return f"{_PREAMBLE}\n\\begin{{document}}\n\n{body.strip()}\n\n\\end{{document}}"
+def article(body: str, layout: str = "") -> str:
+    preamble = "\n".join(filter(None, [_PREAMBLE, layout]))
+    return f"{preamble}\n\\begin{{document}}\n\n{body.strip()}\n\n\\end{{document}}"
 
 
 def as_equation(statement: Statement, *, expand: bool = False) -> str:
@@ -173,15 +174,22 @@ def _is_a_draw(formula: _Formula) -> bool:
 def _clause(statement: Statement, words: str, formulas: Sequence[_Formula]) -> list[str]:
     if not formulas:
         return []
-    *most, last = (_inline(_latex(formula, statement)) for formula in formulas)
+    *most, last = (inline(_latex(formula, statement)) for formula in formulas)
     return [f"{words} {', '.join(most)}{' and ' * bool(most)}{last}"]
 
 
-def _inline(latex: str) -> str:
+def inline(latex: str) -> str:
     """TeX breaks a line of its own accord only after a sign, and never in tall brackets."""
     if width(latex) > LINE / 2:
         latex = " ".join(broken(latex, LINE / 2)).replace(r"\, ", r"\, \allowbreak ")
     return f"${latex}$"
+
+
+def displayed(latex: str, mark: str = "", *, is_numbered: bool = False) -> str:
+    lines = broken(latex)
+    environment = ("multline" if lines[1:] else "equation") + "*" * (not is_numbered)
+    body = " \\\\\n  ".join(lines) + mark
+    return f"\\begin{{{environment}}}\n  {body}\n\\end{{{environment}}}"
 
 
 def _conclusions(statement: Statement, clauses: Sequence[str]) -> Iterator[str]:
@@ -190,10 +198,6 @@ def _conclusions(statement: Statement, clauses: Sequence[str]) -> Iterator[str]:
         yield statement.claim.latex or escape(statement.claim.text)
     for number, claim in enumerate(claims, 1):
         mark = "," if clauses or number < len(claims) else "."
-        lines = broken(_latex(claim, statement))
-        environment = "multline" if len(lines) > 1 else "equation"
-        yield rf"\begin{{{environment}}}"
-        yield "  " + " \\\\\n  ".join(lines) + mark
-        yield rf"\end{{{environment}}}"
+        yield displayed(_latex(claim, statement), mark, is_numbered=True)
     if clauses:
         yield ",\n".join(clauses) + "."

@@ -25,7 +25,7 @@ LOOK_AHEAD = 10**6
 # A count has to get this far before its rate says much about a limit.
 LEAST_COUNT = 30
 _NO_EXPONENT = 1e-6
-_LEVELLING = "but the difference is levelling off; extend the grid"
+_LEVELLING = "but the difference shrinks along the grid; extend the grid"
 _NOISY = "which is too noisy to tell; use more seeds or a wider range"
 
 

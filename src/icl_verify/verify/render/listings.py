@@ -23,6 +23,7 @@ from icl_verify.verify.results.finding import (
 )
 
 _Evidence = TypeVar("_Evidence")
+_IN_PLAIN_WORDS = {Mark.LEVELLING: "excess may fade", Mark.INHERITED_GAP: "rests on a gap"}
 
 
 class Outcome(NamedTuple):
@@ -30,8 +31,12 @@ class Outcome(NamedTuple):
     tone: Verdict | None  # for its colour
     marks: Sequence[Mark] = ()
 
+    @property
+    def remarks(self) -> list[str]:
+        return [_IN_PLAIN_WORDS.get(mark, mark) for mark in self.marks]
+
     def __str__(self) -> str:
-        return ", ".join([self.words, *self.marks])
+        return ", ".join([self.words, *self.remarks])
 
 
 @dataclass(frozen=True)
@@ -77,14 +82,17 @@ def name_of(finding: Finding) -> str:
 
 def by_subject(findings: Sequence[Finding]) -> Iterator[tuple[str, list[Finding]]]:
     """Each subject's heading and findings, the deciding ones first."""
+    findings = [x for x in findings if (x.grounds, x.role) != (Grounds.DRAFT, Role.DECIDING)]
     deciding_first = sorted(findings, key=lambda finding: finding.role is not Role.DECIDING)
     for subject in dict.fromkeys(finding.subject for finding in deciding_first):
         group = [finding for finding in findings if finding.subject == subject]
-        heading = "Context" if any(finding.verdict for finding in group) else "Fitted"
-        if any(finding.role is Role.DECIDING for finding in group):
-            heading = "Deciding"
+        heading = "For comparison" if any(finding.verdict for finding in group) else "Fitted"
+        if all(finding.grounds is Grounds.DRAFT for finding in group):
+            heading = "Leads"
+        elif any(finding.role is Role.DECIDING for finding in group):
+            heading = "Evidence"
             group = [
-                replace(finding, name=f"context: {finding.name}")
+                replace(finding, name=f"aside: {finding.name}")
                 if finding.role is Role.CONTEXT
                 else finding
                 for finding in group

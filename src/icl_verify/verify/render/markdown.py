@@ -1,28 +1,31 @@
 """A page of verdicts and errata, written from reports."""
 
-import re
 import shlex
-import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from icl_verify.theory.statement import Citation, Paper, capitalised
 from icl_verify.theory.typeset.summary import Summary
-from icl_verify.verify.render.listings import Listing, footing, of_table, verdict_outcome
-from icl_verify.verify.render.outline import defence, faults, tally, verdict_listing
+from icl_verify.verify.render.listings import footing, of_table, verdict_outcome
+from icl_verify.verify.render.markup import code, paragraph, table, text
+from icl_verify.verify.render.outline import (
+    counter_evidence,
+    defence,
+    faults,
+    statement_lines,
+    tally,
+    verdict_listing,
+)
 from icl_verify.verify.results.finding import (
     BEYOND_REACH,
     Family,
     Finding,
     Mark,
-    ProofStep,
     Report,
-    Role,
     Table,
     Verdict,
 )
 
-_WIDTH = 100
 _LIMITS = (
     "A measured pass is not a proof, and a failure of one statement says nothing against another."
 )
@@ -56,49 +59,28 @@ def to_markdown(reports: Sequence[Report], papers: Sequence[Paper], file_name: s
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _text(words: str) -> str:
-    """Plain text. An underscore inside a word is safe as it is."""
-    return re.sub(
-        r"[\\`*|\[\]]|<(?! )|(?<!\w)_", lambda found: f"\\{found[0]}", " ".join(words.split())
-    )
-
-
-def _paragraph(words: str, bullet: str = "") -> str:
-    indent = " " * len(bullet)
-    lines = textwrap.wrap(
-        # A line that began with one of these signs would start a list or a quotation.
-        re.sub(r" ([-+>=#]|\d+\.) ", "\0\\1 ", words),
-        _WIDTH,
-        initial_indent=bullet,
-        subsequent_indent=indent,
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
-    return "\n".join(lines).replace("\0", " ")
-
-
 def _blocks(paper: Citation | None, reports: Sequence[Report], command: str) -> Iterator[str]:
     made = reports[0].provenance
     count = f"{len(reports)} statements: {tally(reports)}.{faults(reports)}"
     if paper:
-        yield f"# {_text(paper.byline)}: verdicts and errata"
-        yield _paragraph(f"*{_text(paper.title)}* {_text(paper.venue)}".strip() + ".")
-        yield _paragraph(f"{count} {_OUR_RULES if reports[0].is_built_in else _THEIR_RULES}")
-        yield _paragraph(_KEY)
+        yield f"# {text(paper.byline)}: verdicts and errata"
+        yield paragraph(f"*{text(paper.title)}* {text(paper.venue)}".strip() + ".")
+        yield paragraph(f"{count} {_OUR_RULES if reports[0].is_built_in else _THEIR_RULES}")
+        yield paragraph(_KEY)
     else:
         yield from ("# Verdicts and errata", f"{count} A measured pass is not a proof.")
-    yield _text(
+    yield text(
         f"Written by icl-verify {made.version} on {made.device}{', with:' if command else '.'}"
     )
     if command:
-        yield f"```sh\n{' '.join(command.splitlines())}\n```"
+        yield code([command], "sh")
     yield "## Verdicts"
     verdicts = verdict_listing(reports)
-    yield _table(replace(verdicts, headers=[capitalised(header) for header in verdicts.headers]))
+    yield table(replace(verdicts, headers=[capitalised(header) for header in verdicts.headers]))
 
     if varied := [report for report in reports if Mark.OUTSIDE in report.marks]:
         yield "## Outside the paper's hypotheses"
-        yield "\n".join(_paragraph(_text(report.headline), "- ") for report in varied)
+        yield "\n".join(paragraph(text(report.headline), "- ") for report in varied)
         reports = [report for report in reports if report not in varied]
     conditional = [report for report in reports if report.conditional and not report.severity]
     if conditional:
@@ -110,11 +92,12 @@ def _blocks(paper: Citation | None, reports: Sequence[Report], command: str) -> 
         report
         for report in reports
         if report not in gaps and report.verdict is Verdict.INCONCLUSIVE
+        if not report.summary.is_draft or report.findings[1:]
     ]
     remarks = [
         report
         for report in reports
-        if report not in [*conditional, *failed, *gaps, *undecided] and _counter_evidence(report)
+        if report not in [*conditional, *failed, *gaps, *undecided] and counter_evidence(report)
     ]
     for title, chosen in (
         ("Fails as printed", failed),
@@ -136,60 +119,38 @@ def _blocks(paper: Citation | None, reports: Sequence[Report], command: str) -> 
         if caveat.mark is Mark.VACUOUS
     ]:
         yield "## Size of the bounds"
-        yield "\n".join(_paragraph(_text(sentence), "- ") for sentence in dict.fromkeys(vacuous))
-    figures = (table for report in reports for table in report.tables)
+        yield "\n".join(paragraph(text(sentence), "- ") for sentence in dict.fromkeys(vacuous))
+    figures = (own for report in reports for own in report.tables)
     if tables := dict.fromkeys(x for x in figures if x.title != BEYOND_REACH or not paper):
         yield "## Measurements"
-        yield from (block for table in tables for block in _figures(table))
-
-
-def _table(listing: Listing) -> str:
-    rows = [[header.rstrip(">") for header in listing.headers], *listing.rows]
-    header, *body = (f"| {' | '.join(_text(str(cell)) for cell in row)} |" for row in rows)
-    rule = "".join("|--:" if header.endswith(">") else "|---" for header in listing.headers) + "|"
-    return "\n".join([header, rule, *body])
+        yield from (block for own in tables for block in _figures(own))
 
 
 def _figures(figures: Table) -> Iterator[str]:
-    yield f"### {_text(figures.title)}"
-    yield _table(of_table(figures))
+    yield f"### {text(figures.title)}"
+    yield table(of_table(figures))
     if figures.note:
-        yield _paragraph(_text(figures.note))
-
-
-def _counter_evidence(report: Report) -> list[Finding]:
-    return [
-        finding
-        for finding in report.findings
-        if finding.verdict is Verdict.FAIL
-        and finding.role is not Role.CONTROL
-        and not isinstance(finding.evidence, ProofStep)
-    ]
+        yield paragraph(text(figures.note))
 
 
 def _claim(summary: Summary) -> str:
-    chance = [f"with probability at least {summary.probability}"] if summary.probability else []
-    lines = [summary.claim, *summary.also, *chance]
-    lines += [f"where {definition}" for definition in summary.where] + [
-        f"assuming {hypothesis}" for hypothesis in summary.assuming
-    ]
-    return "\n".join(f"    {' '.join(line.split())}" for line in lines)
+    return "\n".join(f"    {line}" for line in statement_lines(summary))
 
 
 def _heading(report: Report) -> str:
     source = f" ({report.summary.source})" if report.summary.source else ""
-    return f"### {_text(report.name + source)}"
+    return f"### {text(report.name + source)}"
 
 
 def _gist(report: Report) -> Iterator[str]:
     lines = [(remark.topic, remark.text) for remark in report.gist]
-    lines += [("Best defence", text) for text in [defence(report)] if text]
+    lines += [("Best defence", words) for words in [defence(report)] if words]
     if lines:
-        yield "\n".join(_paragraph(f"**{_text(x)}.** {_text(text)}", "- ") for x, text in lines)
+        yield "\n".join(paragraph(f"**{text(x)}.** {text(y)}", "- ") for x, y in lines)
 
 
 def _qualified(report: Report) -> Iterator[str]:
-    yield from (_heading(report), _paragraph(_text(report.headline)), *_gist(report))
+    yield from (_heading(report), paragraph(text(report.headline)), *_gist(report))
 
 
 def _erratum(report: Report) -> Iterator[str]:
@@ -203,18 +164,18 @@ def _erratum(report: Report) -> Iterator[str]:
         and caveat.note not in said
         and not (caveat.mark is Mark.CONDITIONAL and report.conditional)
     ]
-    yield _paragraph(_text(" ".join([report.headline, *gaps, *report.summary.notes])))
+    yield paragraph(text(" ".join([report.headline, *gaps, *report.summary.notes])))
     yield from _gist(report)
-    if findings := _counter_evidence(report):
+    if findings := counter_evidence(report):
         yield "What was found:"
-        yield "\n".join(_paragraph(_text(_found(finding)), "- ") for finding in findings)
+        yield "\n".join(paragraph(text(_found(finding)), "- ") for finding in findings)
     if methods := [method.text for method in report.methods if report.verdict is Verdict.FAIL]:
-        yield _paragraph(_text(" ".join(methods)))
+        yield paragraph(text(" ".join(methods)))
     if corrected := report.corrected:
         verdict = verdict_outcome(corrected.verdict, corrected.conditional)
         yield f"Corrected form ({verdict}, {footing(corrected)}):"
         yield _claim(corrected.summary)
-        yield _paragraph(_text(" ".join(corrected.summary.notes)))
+        yield paragraph(text(" ".join(corrected.summary.notes)))
 
 
 def _found(finding: Finding) -> str:

@@ -5,8 +5,17 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from icl_verify.theory.statement import capitalised
+from icl_verify.theory.typeset.summary import Summary
 from icl_verify.verify.render.listings import Listing, Outcome, footing, verdict_outcome
-from icl_verify.verify.results.finding import Mark, Report, Support, Verdict
+from icl_verify.verify.results.finding import (
+    Finding,
+    Mark,
+    ProofStep,
+    Report,
+    Role,
+    Support,
+    Verdict,
+)
 from icl_verify.verify.results.labels import with_keys_where_shared
 
 
@@ -48,6 +57,24 @@ def defence(report: Report) -> str:
     """A clean pass needs none, and neither does a run in another setting."""
     is_clean = report.verdict is Verdict.PASS and not (report.conditional or report.severity)
     return "" if is_clean or Mark.OUTSIDE in report.marks else report.summary.defence
+
+
+def counter_evidence(report: Report) -> list[Finding]:
+    return [
+        finding
+        for finding in report.findings
+        if finding.verdict is Verdict.FAIL
+        and finding.role is not Role.CONTROL
+        and not isinstance(finding.evidence, ProofStep)
+    ]
+
+
+def statement_lines(summary: Summary) -> list[str]:
+    chance = [f"with probability at least {summary.probability}"] if summary.probability else []
+    lines = [summary.claim, *summary.also, *chance]
+    lines += [f"where {definition}" for definition in summary.where]
+    lines += [f"assuming {hypothesis}" for hypothesis in summary.assuming]
+    return [" ".join(line.split()) for line in lines]
 
 
 def tally(reports: Sequence[Report]) -> str:

@@ -21,7 +21,9 @@ def render_overview(reports: Sequence[Report]) -> Group:
     is_built_in = all(report.is_built_in for report in reports)
     grid.columns[0].no_wrap = is_built_in
     labels = with_keys_where_shared(report.key for report in reports)
-    for report in reports:
+    blank = [x for x in reports if x.summary.is_draft and not x.findings[1:]]
+    shown = [report for report in reports if report not in blank]
+    for report in shown:
         verdict = verdict_text(report.verdict, report.conditional, report.marks)
         grid.add_row(
             Text(labels[report.key]),
@@ -37,16 +39,21 @@ def render_overview(reports: Sequence[Report]) -> Group:
             )
     open_questions = [
         report.headline + (f" It affects {named(report.affects)}." if report.affects else "")
-        for report in reports
+        for report in shown
         if report.verdict in (Verdict.FAIL, Verdict.INCONCLUSIVE)
     ]
     made = reports[0].provenance
-    named_one = f"{made.command} {shlex.quote(reports[0].statement)}"
+    named_one = f"{made.command} {shlex.quote((shown or reports)[0].statement)}"
     command = made.command.partition(" --")[0] if is_built_in else named_one
     hint = f"Preset {made.preset}, seed {made.seed}. For the evidence, name one: {command}"
     return Group(
-        grid,
+        *[grid] * bool(shown),
         *([section("What did not pass", bullets(open_questions))] if open_questions else []),
+        *(
+            [section("Drafts with no formula yet", Text(", ".join(x.statement for x in blank)))]
+            if blank
+            else []
+        ),
         Text(f"\n{len(reports)} statements: {tally(reports)}.{faults(reports)}"),
         *[Text(hint, style="dim")] * bool(made.command and all(x.paper for x in reports)),
     )

@@ -18,7 +18,7 @@ COLOURS = {Verdict.PASS: "green", Verdict.FAIL: "red", Verdict.INCONCLUSIVE: "ye
 
 def coloured(outcome: Outcome) -> Text:
     return Text.assemble(
-        (outcome.words, COLOURS[outcome.tone]), *(f", {mark}" for mark in outcome.marks)
+        (outcome.words, COLOURS[outcome.tone]), *(f", {mark}" for mark in outcome.remarks)
     )
 
 
@@ -74,5 +74,6 @@ def statement_body(summary: Summary) -> Group:
         ("where", "\n".join(summary.where)),
         ("assuming", "\n".join(summary.assuming)),
         ("read as", summary.reading),
+        ("printed as", summary.printed * (summary.printed != summary.claim)),
     ]
     return Group(formula(summary.claim), labelled((label, text) for label, text in rows if text))

@@ -27,7 +27,7 @@ def render(report: Report) -> Group:
     return Group(*_pages(report))
 
 
-def _pages(report: Report) -> Iterator[RenderableType]:
+def panel(report: Report) -> Panel:
     name, verdict = Text(report.name, "bold"), verdict_text(report.verdict, report.conditional)
     if Mark.OUTSIDE in report.marks:
         name.append(", in another setting")
@@ -36,7 +36,11 @@ def _pages(report: Report) -> Iterator[RenderableType]:
     title = Text.assemble(name, ending)
     gist = Group(Text(), labelled((remark.topic, remark.text) for remark in report.gist))
     body = Group(Text(report.headline), *[gist] * bool(report.gist))
-    yield Panel(body, title=title, title_align="left", border_style=COLOURS[report.verdict])
+    return Panel(body, title=title, title_align="left", border_style=COLOURS[report.verdict])
+
+
+def _pages(report: Report) -> Iterator[RenderableType]:
+    yield panel(report)
     yield section(outline.subtitle(report), statement_body(report.summary))
     yield from evidence_sections(report.findings)
     yield from (
@@ -45,6 +49,7 @@ def _pages(report: Report) -> Iterator[RenderableType]:
     if report.corrected:
         yield from _correction(report.corrected)
     if report.rests_on:
+        verdict = verdict_text(report.verdict, report.conditional)
         root = Tree(Text.assemble(f"{report.statement}  ", verdict))
         yield section("What it rests on", _grown(root, outline.tree(report.rests_on)))
     yield from (section(title, bullets(lines)) for title, lines in outline.remarks(report))

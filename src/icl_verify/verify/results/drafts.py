@@ -2,11 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from icl_verify.verify.results.finding import Basis, Finding, Grounds, Role, Verdict
 from icl_verify.verify.results.rules import decide, doubt, reasons
 
 NO_FORMULA = doubt("it is a draft, and has no formula yet", name="draft", grounds=Grounds.DRAFT)
+_OF_A_LEAD: dict[str, Any] = {
+    "role": Role.CONTEXT,
+    "verdict": Verdict.INCONCLUSIVE,
+    "basis": Basis.MEASURED,
+    "grounds": Grounds.DRAFT,
+}
 
 
 def as_leads(findings: Sequence[Finding]) -> tuple[Finding, ...]:
@@ -19,9 +26,5 @@ def as_leads(findings: Sequence[Finding]) -> tuple[Finding, ...]:
         lead = "breaks" if verdict is Verdict.FAIL else "is not settled"
         lead += f": {obstacles[0].detail}" if obstacles else ""
     detail = f"it is a draft, which may miss a hypothesis. As a lead, what was drafted {lead}"
-    leads = (
-        replace(x, name=f"lead: {x.name}", role=Role.CONTEXT, verdict=Verdict.INCONCLUSIVE)
-        for x in findings
-        if x.role is not Role.CONTROL
-    )
+    leads = (replace(x, **_OF_A_LEAD) for x in findings if x.role is not Role.CONTROL)
     return replace(NO_FORMULA, detail=detail), *leads

@@ -129,7 +129,7 @@ class NameReader(Reader):
         indices = [x.text for script in scripts for x in self.indices(script, stem)]
         if self.known.is_function(stem):
             return Plain(f"{stem}({', '.join(indices)})"), name.above
-        if not (axes := self.axes(stem)):
+        if not (axes := self.axes(stem)) and not self.is_bound(stem):
             self._undeclared(name, indices)
         self.uses += (Use(x, axes[at] if axes[at:] else None, stem) for at, x in enumerate(indices))
         return Plain(f"{stem}[{', '.join(indices)}]"), name.above

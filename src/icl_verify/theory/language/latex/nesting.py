@@ -44,8 +44,19 @@ def items_of(latex: str) -> list[Item]:
 
 
 def _group(opening: Item, inside: Items, closing: Item) -> Item:
+    inside = _with_a_divider(inside) if opening.word == "(" else inside
     inside = _settled(inside, is_a_matrix=opening.word == r"\begin")
     return opening._replace(end=closing.end, font="", inside=tuple(inside), closing=closing.word)
+
+
+def _with_a_divider(items: Items) -> Items:
+    """In KL(p ‖ q), the bars are a comma."""
+    bars = [at for at, item in enumerate(items) if item.word in _BARS and not item.closing]
+    marks = [items[at].word for at in bars]
+    is_one = marks == [r"\|"] or (marks == ["|", "|"] and bars[1] - bars[0] == 1)
+    if not is_one or bars[0] == 0 or bars[-1] == len(items) - 1:
+        return items
+    return [*items[: bars[0]], items[bars[0]]._replace(word=","), *items[bars[-1] + 1 :]]
 
 
 def _settled(items: Items, *, is_a_matrix: bool = False) -> list[Item]:
