@@ -62,8 +62,9 @@ class Outcome(NamedTuple):
 
 @pytest.fixture
 def run(capsys, monkeypatch):
-    """Runs a command line in this process, at 80 columns."""
+    """Runs a command line in this process, on a screen of 80 by 25."""
     monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setenv("LINES", "25")
 
     def command(line, *more):
         status = main([*line.split(), *map(str, more)])

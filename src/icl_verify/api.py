@@ -127,7 +127,7 @@ def _repeatable(report: Report, arguments: Sequence[str], options: Mapping[str, 
 
 
 def witness_script(source: Path | Mapping[str, Any], reports: Sequence[Report]) -> str | None:
-    """For the claims of that file, or of those keys, which have a counterexample. None if none has."""
+    """For the claims of a file, or of some keys, that have a counterexample. None if none has."""
     from icl_verify.verify.lemmas.lowering.cases import as_searched
     from icl_verify.verify.render.witness_script import script
 

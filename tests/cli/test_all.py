@@ -1,6 +1,7 @@
 """`icl-verify all`: the table, the baseline and the page of errata."""
 
 import json
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -48,11 +49,14 @@ def test_json_is_a_list_of_reports(saved):
 
 @pytest.mark.parametrize("statement", statements(), ids=lambda each: each.full_label)
 def test_every_statement_has_a_command_whose_report_fits(run, referee, statement):
-    status, out, _ = run(statement.full_label)
+    status, out, _ = run(statement.full_label, "--verbose")
     assert status == {"fail": 1, "inconclusive": 3}.get(referee.judge(statement).verdict, 0)
     assert "…" not in out
     assert max(map(len, out.splitlines())) <= 80
     assert ("Corrected form" in out) == bool(statement.corrected)
+    assert not re.search("deciding|levelling", out, re.IGNORECASE)
+    if referee.judge(statement).verdict == "pass":
+        assert len(run(statement.full_label).out.splitlines()) <= 24
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -28,7 +28,7 @@ def test_theorem_reads_like_the_paper():
     [
         ((x + y) / (2 * z), r"\frac{x + y}{2 z}"),
         (x - (y + z) ** 2, "x - (y + z)^{2}"),
-        (x * (y + z), "x (y + z)"),
+        (x * (y + z), r"x \, (y + z)"),
         (log(x) ** 2, r"(\log x)^{2}"),
         (x ** (3 * y / 2), "x^{3 y/2}"),
         (x ** (2 + 5 * y), "x^{5 y + 2}"),

@@ -253,7 +253,7 @@ class Referee:
         from icl_verify.verify.judge import Judgement, judge
 
         if statement.is_draft and not statement.claims:
-            return Judgement((NO_FORMULA,), (), ())
+            return Judgement((NO_FORMULA,), (), set())
         statement = with_its_definitions(statement)
         evidence = evidence_for(statement, setup, self._checks)
         if statement.proof:

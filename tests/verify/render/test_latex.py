@@ -7,6 +7,7 @@ import pytest
 from pylatexenc.latexencode import get_builtin_uni2latex_dict
 
 import icl_verify
+from icl_verify import api
 from icl_verify.theory import statements
 from icl_verify.theory.typeset.escaping import escape, symbol_latex
 from icl_verify.theory.typeset.latex import article
@@ -49,6 +50,15 @@ def test_the_tables_of_every_paper_compile(referee, compiled, tmp_path):
     assert all(each.label.lower() in text.lower() for each in statements())
 
 
+@pytest.mark.parametrize("paper", ["he-xing", "song", "zhang"])
+def test_the_referees_page_compiles_with_every_fault(referee, compiled, paper):
+    reports = referee.judge_all(paper)
+    text = compiled(api.referee_page(reports, "tex"))
+    faults = [report for report in reports if report.severity]
+    assert text.count("To see it again") == len(faults) > 0
+    assert all(report.provenance.command in text for report in faults)
+
+
 def test_users_names_stay_text(run, compiled, odd_claims, odd_reports, tmp_path):
     icl_verify.save(odd_reports, tmp_path / "tables.tex", standalone=True)
     for source in (
@@ -58,6 +68,7 @@ def test_users_names_stay_text(run, compiled, odd_claims, odd_reports, tmp_path)
         text = compiled(source)
         assert all(each in text for each in ("<script>alert(1)", "100% of a", r"& \input{x} $y"))
     assert "provided that" in compiled(article(run("latex", odd_claims).out))
+    assert r"& \input{x} $y" in compiled(api.referee_page(odd_reports, "tex"))
 
 
 def test_every_character_compiles_as_text_and_in_a_name(compiled):

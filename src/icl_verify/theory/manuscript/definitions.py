@@ -36,7 +36,7 @@ class Macro(NamedTuple):
 Defined = tuple[str, Macro | None]  # None where it takes more of TeX than is followed here
 
 
-def parameters_at(stream: Stream) -> list[Sequence[Token] | None]:
+def parameters_at(stream: Stream) -> Sequence[Sequence[Token] | None]:
     count, default = text_of(stream.option() or ()), stream.option()
     return [default, *[None] * 8][: int(count) if re.fullmatch("[1-9]", count) else 0]
 

@@ -10,7 +10,7 @@ _FEATURES = {
     "pd": r"(?:symmetric )?positive[- ]definite",
     "Sym": r"symmetric",
     "O": r"orthogonal",
-    "matrix": rf"(?:{MARK} )?(?:real |square |symmetric |positive |semi-?definite |definite )*matri(?:x|ces)",
+    "matrix": rf"(?:{MARK} )?(?:(?:real|square|symmetric|positive|\S*definite) )*matri(?:x|ces)",
     "strongly convex": rf"({MARK})-strongly[- ]convex",
     "smooth": rf"({MARK})-smooth",
     "Lipschitz": rf"({MARK})-Lipschitz(?: continuous)?",
@@ -54,6 +54,7 @@ def described(subject: str, words: str, text: Text) -> list[tuple[str, str]] | N
     None if they say anything else.
     """
     said: dict[str, str] = {}
+    is_plural = bool(re.search(r"integers|numbers", words))
     for name, pattern in (_FEATURES | {"matrix": "(?:square )?matri(?:x|ces)"}).items():
         if found := re.search(pattern, words, re.IGNORECASE):
             said[name] = text[found[1]].latex if found.lastindex else ""
@@ -63,7 +64,7 @@ def described(subject: str, words: str, text: Text) -> list[tuple[str, str]] | N
     if re.sub(rf"\b({_FILLING}|and)\b|,", "", words, flags=re.IGNORECASE).strip():
         return None
     try:
-        lines = [*_lines(subject, said)]
+        lines = [*_lines(subject, said, is_plural)]
     except _UnclearError:
         return None
     return None if said else lines
@@ -73,7 +74,7 @@ class _UnclearError(Exception):
     pass
 
 
-def _lines(subject: str, said: dict[str, str]) -> Iterator[tuple[str, str]]:
+def _lines(subject: str, said: dict[str, str], is_plural: bool) -> Iterator[tuple[str, str]]:
     """Takes from `said` all that it uses."""
     names, *members = (x.strip() for x in re.split(r"\\in(?![a-z])", subject, maxsplit=1))
     is_bare = not is_a_relation(subject)
@@ -115,7 +116,14 @@ def _lines(subject: str, said: dict[str, str]) -> Iterator[tuple[str, str]]:
         yield "let", rf"{names} \sim {law or _any_law(members)}"
         yield from [("where", rf"\mathbb{{E}}[{first}] = 0")] * bool(take("centred"))
     elif whole := take("integer", "natural"):
-        letters = re.split(r"[<>]|\\[lg]eq?|\\in", subject)[0].strip()
+        sides = re.split(r"[<>]|\\[lg]eq?(?![a-z])", names)
+        # In "integers n > k" both are whole, and in "an integer n > x" only the first.
+        lettered = [
+            x.strip() for x in sides if re.fullmatch(r"[\s,]*(\\?[a-zA-Z]+(_\w)?[\s,]*)+", x)
+        ]
+        if not lettered or (len(sides) > 2 and len(lettered) > 1 and not is_plural):
+            raise _UnclearError
+        letters = ", ".join(lettered if is_plural else lettered[:1])
         yield "let", rf"{letters} \in \mathbb{{{'Z' if whole == 'integer' else 'N'}}}"
         yield from [("where", subject)] * (not is_bare)
     elif size and is_bare:

@@ -1,4 +1,4 @@
-"""Keeps those lines of a statement that the claim language reads, and says why it refuses the rest."""
+"""Keeps those lines of a statement that can be read, and says why the others cannot."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -81,7 +81,7 @@ class _Trials:
         return ""
 
     def longest(self, claims: Sequence[Line], others: Sequence[Line]) -> list[Line]:
-        """A line may need a later one, so each gets a second try. A probability is never dropped."""
+        """A line may need a later one, so each gets a second try. A claim keeps its probability."""
         chances = [line for line in others if line.key == "probability"]
         steps = [[line] for line in others if line not in chances]
         steps += ([line, *chances] for line in claims)

@@ -6,13 +6,15 @@ It leans toward leaving a sentence unread. That costs the user a line, and a mis
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 from icl_verify.theory.manuscript.descriptions import DESCRIPTION, described, is_a_relation
 from icl_verify.theory.manuscript.sentences import MARK, Text
 
 _CUES = {
-    "holds": r"then|we (?:also )?(?:have|get|obtain)|it (?:holds|follows)|the following (?:\w+ )?holds?",
+    "holds": r"then|we (?:also )?(?:have|get|obtain)|it (?:holds|follows)|"
+    r"the following (?:\w+ )?holds?",
     "let": r"let(?:ting)?|where|here|defin(?:e|ing|ed (?:by|as))|denote|set(?:ting)?|writ(?:e|ing)",
     "suppose": r"suppos(?:e|ing)|assum(?:e|ing)|if|when|given|fix|consider",
     "for": r"for",
@@ -39,6 +41,7 @@ _PHRASES = (
         rf"(?:there (?:exists?|is|are)|for) (?:some |an? )?{_ABSOLUTE} ({MARK})(?: such that)?",
     ),
     ("exists", rf"({MARK}) (?:is|are) (?:an? |some )?{_ABSOLUTE}"),
+    ("", r"the draws are independent()"),
     ("constants", rf"the constant may depend on ({MARK})"),
     ("", rf"({MARK}) is the standard normal distribution function"),
 )
@@ -49,7 +52,7 @@ _NO_NEWS = re.compile(
 )
 _MOMENT = re.compile(r" (?:with|and) (?:finite )?(mean|expectation|variance) ")
 _MENTION = re.compile(
-    rf"(?:({DESCRIPTION}) )?({MARK}(?: and {MARK}(?= (?:be|are) ))?)(?!-)"
+    rf"(?:({DESCRIPTION}) )?({MARK}(?:(?: \+ {MARK})+| and {MARK}(?= (?:be|are) ))?)(?!-)"
     rf"(?: (?:be|is|are) ({DESCRIPTION})(?={_AFTER_A_DESCRIPTION}))?",
     re.IGNORECASE,
 )
@@ -57,7 +60,9 @@ _RANGE = re.compile(
     r"\\in\s*(\\left)?\[[^,]*\]|(=|\\in\s*(\\left)?\\\{)[^=]*dots|\\le.*[ijk].*\\le"
 )
 _DECLARES = re.compile(r"\\(in|subset(eq)?)\s*\\(math|operatorname)|\\sim(?![a-z])|:")
-_RIDER = re.compile(r"(where|Here|The constant may|This holds as|provided)\b")
+_WITHOUT_A_TYPE = re.compile(r"(?<![,<>=])\s*\\in\s*\\math.*")
+_PREMISE = re.compile(r"•? ?(Let|Suppose|Assume|Fix|Define|Consider)\b")
+_RIDER = re.compile(r"(where|Here|The constant may|The draws|This holds as|provided)\b")
 
 
 @dataclass
@@ -106,6 +111,13 @@ def read(latex: str) -> Reading:
         found.doubted += sentence.doubted
         found.unread += [text.typed(words)] * (not sentence.is_whole)
     found.unread += text.asides
+    if not (found.doubted or any(line.key == "holds" for line in found.lines)):
+        # Its conclusion may have been taken for a hypothesis.
+        found.unread += (line.sentence for line in found.lines if not _PREMISE.match(line.sentence))
+        found.lines = [line for line in found.lines if _PREMISE.match(line.sentence)]
+    drawn = [line.text.partition(r"\sim")[0] for line in found.lines if r"\sim" in line.text]
+    if (drawn[1:] or "," in "".join(drawn)) and not re.search(r"independent|i\.?i\.?d", latex):
+        found.unread.append("The draws are taken to be independent, which the text does not say.")
     return found
 
 
@@ -116,12 +128,14 @@ class _Sentence:
         self.doubted: list[str] = []
         self._waiting = ""  # quantifiers, for the next formula
         self._drawn = ""  # the last name that was given a law
-        words = self._without_phrases(_NO_NEWS.sub("", words))
+        words, tightness, _ = words.partition(" with equality")
+        words = self._with_lists(self._without_phrases(_NO_NEWS.sub("", words)))
         mentions = self._mentions(words)
         plain = _CUE.sub("", _MENTION.sub("", _MOMENT.sub(" ", words)))
-        self.is_whole = not _CONNECTIVES.sub("", re.sub(r"\bas\b", "", plain))
+        self.is_whole = not (tightness or _CONNECTIVES.sub("", re.sub(r"\bas\b", "", plain)))
+        is_unclear = _has_unclear_scopes(mentions, roles := _roles(mentions, may_conclude))
         is_inside = False  # a supposition or a probability, whose "for all" is its own
-        for mention, role in zip(mentions, _roles(mentions, may_conclude), strict=True):
+        for mention, role in zip(mentions, roles, strict=True):
             is_inside = (is_inside and "then" not in mention.before.lower()) or bool(
                 re.search(rf"⊳|\b({_CUES['suppose']})\b", mention.before, re.IGNORECASE)
             )
@@ -133,7 +147,8 @@ class _Sentence:
                 self._assume(mention, role)
         self.is_whole &= not self._waiting
         claims = [line.text for line in self.lines if line.key == "holds"]
-        if _BLOCKS.search(words) or re.search(r"\bsome\b" if claims else r"\bwhenever\b", words):
+        is_unclear |= bool(re.search(r"\bsome\b" if claims else r"\bwhenever\b", words))
+        if is_unclear or _BLOCKS.search(words):
             self.lines, self.doubted, self.is_whole = [], claims, False
 
     def _add(self, key: str, text: str) -> None:
@@ -143,13 +158,26 @@ class _Sentence:
         for key, pattern in _PHRASES:
             if not (found := re.search(pattern, words, re.IGNORECASE)):
                 continue
-            latex = re.sub(r"^\\geq?(?![a-z])|>\s*0$", "", self._text[found[1]].latex)
+            latex = self._text[found[1]].latex if found[1] else ""
+            latex = re.sub(r"^\\geq?(?![a-z])|>\s*0$", "", latex)
             parts = [latex] if key == "probability" else latex.split(",")
             if not is_a_relation(latex):
                 for part in parts * bool(key):
                     self._add(key, f"${part.strip()}$")
                 words = words.replace(found[0], "⊳" * (key == "probability"), 1)
         return words
+
+    def _with_lists(self, words: str) -> str:
+        """Joins the names of "positive a, b and c" with a +, so that they share their words."""
+
+        def join(found: re.Match[str]) -> str:
+            left, right = (self._text[mark].latex for mark in found.groups())
+            is_a_list = not is_a_relation(left) and not is_a_relation(
+                _WITHOUT_A_TYPE.sub("", right)
+            )
+            return f"{found[1]} + " if is_a_list else found[0]
+
+        return re.sub(rf"({MARK})(?:,? and|,) (?=({MARK})(?!-))", join, words)
 
     def _mentions(self, words: str) -> list[_Mention]:
         found = [*_MENTION.finditer(words)]
@@ -173,7 +201,7 @@ class _Sentence:
 
     def _conclude(self, mention: _Mention) -> None:
         """In "the function $f(x) = x^2$ is convex", the formula is no claim."""
-        lead = _CUE.split(mention.before)[-1]
+        lead = _CUE.split(mention.before)[-1].rpartition(",")[2]
         is_led = mention.is_displayed or not _CONNECTIVES.sub("", lead)
         is_closed = re.match(r"\s*($|[,.;:⊳]|and\b|holds\b|almost)", mention.after)
         is_closed = is_closed or _CUE.match(mention.after.lstrip())
@@ -201,7 +229,9 @@ class _Sentence:
 
     def _assume(self, mention: _Mention, role: str) -> None:
         lines = described(mention.latex, mention.description, self._text)
-        self.is_whole &= lines is not None
+        # In "positive a and b > c", the description may or may not reach b.
+        may_reach = mention.description and not mention.is_a_relation and mention.after == " and "
+        self.is_whole &= lines is not None and not may_reach
         for key, latex in [("", mention.latex)] * mention.is_a_relation if lines is None else lines:
             outer = re.sub(r"_\{[^{}]*\}", "", latex)
             is_declared = _DECLARES.search(outer) or (role == "let" and "=" in outer)
@@ -231,7 +261,27 @@ def _roles(mentions: Sequence[_Mention], may_conclude: bool) -> list[str]:
     ):
         for place in _after_a_comma(mentions):
             roles[place] = "holds"
+            while mentions[place + 1 :] and not _CUE.search(mentions[place + 1].before):
+                roles[place := place + 1] = "holds"
     return roles
+
+
+def _has_unclear_scopes(mentions: Sequence[_Mention], roles: Sequence[str]) -> bool:
+    """In "A for x > 0 and B for x > 1", B is no condition, and each has its own."""
+    first = roles.index("holds") if "holds" in roles else len(roles)
+    later = [(x, role) for x, role in zip(mentions, roles, strict=True)][first + 1 :]
+    for (mention, role), (following, next_role) in pairwise([*later, *later[-1:]]):
+        is_joined = role not in ("holds", "let") and not _CUE.search(mention.before)
+        is_qualified = following is not mention and _CUE.search(following.before)
+        is_simple = re.match(
+            r"[-\d.\s]*(<|\\leq?)?\s*(\\?[a-zA-Z]+(_\w)?[\s,]*)+([<>]|\\(in|[lg]eq?|to)\b)",
+            mention.latex,
+        )
+        if (role != "holds" and next_role == "holds") or (
+            is_joined and (is_qualified or not is_simple)
+        ):
+            return True
+    return False
 
 
 def _after_a_comma(mentions: Sequence[_Mention]) -> list[int]:

@@ -20,6 +20,7 @@ _ABBREVIATIONS = {
     r"i\.e\.": "that is",
     r"e\.g\.": "for example",
     r"w\.r\.t\.?": "with respect to",
+    r"resp\.": "respectively",
     r"r\.v\.": "random variable",
 }
 _STYLES = r"\\(emph|text(it|bf|up|rm|sc)|em|it|bf|rm|q?quad|noindent|[,; ])(?![a-z])|[{}~]"
@@ -51,10 +52,8 @@ class Text:
         return re.sub(MARK, lambda mark: f"${self[mark[0]].latex}$", words).strip("• ")
 
     def _without_asides(self, latex: str) -> str:
-        stream, kept = (
-            Stream(tokens_of(re.sub(r"\\begin ?\{(figure|table).*?\\end ?\{\1\*?\}", "", latex))),
-            [],
-        )
+        latex = re.sub(r"\\begin ?\{(figure|table).*?\\end ?\{\1\*?\}", "", latex)
+        stream, kept = Stream(tokens_of(latex)), []
         while stream:
             token = stream.take()
             if token.text in (r"\footnote", r"\footnotetext"):
@@ -78,6 +77,7 @@ class Text:
                 self._formulas.append(
                     Formula(formula[: ending.start() - at].strip(), mark not in ("$", r"\("))
                 )
-                text += f"{latex[start : opening.start()]} ⟦{len(self._formulas) - 1}⟧{ending[1] or ''} "
+                own = f"⟦{len(self._formulas) - 1}⟧{ending[1] or ''}"
+                text += f"{latex[start : opening.start()]} {own} "
                 start = at = end + len(closing)
         return text + latex[start:]

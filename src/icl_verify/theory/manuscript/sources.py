@@ -10,7 +10,8 @@ from icl_verify.files import printable, read_text
 
 _VERBATIM = "verbatim|Verbatim|lstlisting|minted|comment|filecontents"
 _TOKEN = re.compile(
-    rf"(%[^\n]*(?:\n[ \t]*)?|\\begin\{{({_VERBATIM})\*?\}}.*?\\end\{{\2\*?\}}|\\verb\*?([^A-Za-z\s]).*?\3)"
+    rf"(%[^\n]*(?:\n[ \t]*)?|\\begin\{{({_VERBATIM})\*?\}}.*?\\end\{{\2\*?\}}|"
+    r"\\verb\*?([^A-Za-z\s]).*?\3)"
     r"|\\(?:url|href)\{[^{}]*\}|\\[A-Za-z@]+|\\.|#+\d|\s+|[^\W\d_]+|.",
     re.DOTALL,
 )
@@ -33,7 +34,7 @@ class Token(NamedTuple):
 
 def tokens_of(text: str, files: tuple[str, ...] = ()) -> list[Token]:
     tokens, line = [], 1
-    for found in _TOKEN.finditer(text):
+    for found in _TOKEN.finditer("\n".join(text.splitlines())):
         if not found[1]:
             tokens.append(Token(" " if found[0].isspace() else found[0], files, line))
         line += found[0].count("\n")
@@ -120,8 +121,8 @@ class Folder:
         names = (f"{name}.tex", name)
         beside = (str(Path(asker.files[-1]).parent / x) for x in names)
         if not (found := next(filter(self.has, (*names, *beside)), None)):
-            path = self._resolved(self._root / name)
-            is_outside = path is not None and not path.is_relative_to(self._root)
+            paths = filter(None, (self._resolved(self._root / x) for x in names))
+            is_outside = any(not path.is_relative_to(self._root) for path in paths)
             reason = "lies outside the paper's folder" if is_outside else "is missing"
             self.skipped.append(printable(f"{name} {reason}, and was not read ({asker.place})."))
             return []

@@ -52,6 +52,7 @@ class Manuscript:
         self.numbering = Numbering()
         self._proofs: list[tuple[Found | str, str]] = []  # each with its statement, or its label
         self._restatements: list[tuple[str, Found]] = []
+        self._restatable: dict[str, Found] = {}  # by the macro that prints it again
         self._last: Found | str | None = None
         self._read(Stream(tokens))
         for label, again in self._restatements:
@@ -74,6 +75,8 @@ class Manuscript:
                 self._environment(stream.word(), token, stream)
             elif word == "end" and stream.word() == "document" and not token.files[1:]:
                 return
+            elif token.text in self._restatable:
+                self._last = self._restatable[token.text]
             elif word in ("title", "icmltitle", "aistatstitle"):
                 stream.option()
                 self.title = self.title or stream.word()
@@ -123,12 +126,12 @@ class Manuscript:
         again = _RESTATED.fullmatch(name.lower())
         if not (own or again or is_a_proof or is_restatable):
             return
-        body = Stream(tokens := _body(name, stream))
+        body = Stream(_body(name, stream))
         labels = [f"\\label{{{body.word()}}} " for _ in iter(lambda: body.skip(r"\label"), False)]
         title = text_of(body.option() or ())
+        macro = ""
         if is_restatable:
-            own, macro = self.numbering.environment(body.word()), body.word()
-            labels.append(f"\\label{{{macro}}} " * (r"\label" not in text_of(tokens)))
+            own, macro = self.numbering.environment(body.word()), f"\\{body.word()}"
         heads = [] if own else [body.word() for _ in iter(lambda: body.peek().text == "{", False)]
         cited = cited_in(" ".join([title, *heads]))
         text = "".join(labels) + text_of(rest := body.until(""))
@@ -143,6 +146,7 @@ class Manuscript:
         is_again = not own or not own.counter or re.search("restate", title, re.IGNORECASE)
         number = self.numbering.step(own.counter) if own and own.counter else ""
         found = Found(f"{kind} {number}".strip(), title, text, start.place)
+        self._restatable |= {macro: found} if macro else {}
         if cited and is_again:
             self._restatements.append((cited[0], found))
             self._last = cited[0]

@@ -52,6 +52,8 @@ def provisos(statement: Statement) -> Iterator[str]:
             [x.name for x in own] for own in (statement.exists, statement.constants)
         )
         limits = {x.name: end == S.Infinity for x, end in statement.limits.items()}
+    if lemma and (len(lemma.randoms) > 1 or any(x.spans for x in lemma.randoms.values())):
+        yield "The draws are independent."
     if exists:
         noun = "are absolute constants" if exists[1:] else "is an absolute constant"
         yield f"Here ${', '.join(map(symbol_latex, exists))} > 0$ {noun}."

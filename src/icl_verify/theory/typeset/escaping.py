@@ -37,7 +37,8 @@ def with_scripts(text: str) -> str:
     text = re.sub(r"\b(Phi|Theta)\b", lambda name: "Φ" if name[0] == "Phi" else "Θ", text)
     words = unicodedata.normalize("NFC", text).split()
     return " ".join(
-        "".join(map(_script, re.split(r"((?:_|\^-?)\w*(?:(?<=[Θ^])\(.*?\))?)", word))) for word in words
+        "".join(map(_script, re.split(r"((?:_|\^-?)\w*(?:(?<=[Θ^])\(.*?\))?)", word)))
+        for word in words
     )
 
 

@@ -65,7 +65,10 @@ def _ever_shorter(report: Report) -> Iterator[Group]:
     yield Group(terminal.panel(report), head, labelled([*read, *found]), *own, hint)
     # Users have to see how their own claim was read, so its definitions and its evidence go first.
     if not report.is_built_in:
-        short = [(label, text.partition("; ")[0] if label == "evidence" else text) for label, text in found]
+        short = [
+            (label, text.partition("; ")[0] if label == "evidence" else text)
+            for label, text in found
+        ]
         yield Group(terminal.panel(report), head, labelled([*read, *short]), *own, hint)
         found = [*(row for row in read if row[0] != "where"), *short]
     claim = Group(head, labelled(found), *own, hint)

@@ -13,15 +13,23 @@ from icl_verify.verify.render.listings import Listing
 from icl_verify.verify.render.outline import statement_lines
 from icl_verify.verify.render.review import Block, Bullets, Heading, Page, Paragraph, Verbatim
 
-_LAYOUT = (
-    r"\usepackage[margin=1in]{geometry}\setlength{\parindent}{0pt}\setlength{\parskip}{0.6ex}"
-)
+_LAYOUT = r"\usepackage[margin=1in]{geometry}\setlength{\parindent}{0pt}\setlength{\parskip}{0.6ex}"
 _LEVELS = {1: r"\section*", 2: r"\subsection*", 3: r"\subsubsection*"}
 # A saved report is a user's file, so its formulas are typeset only if they keep to mathematics.
 _MATHEMATICS = {*signs.KNOWN, *signs.SPELLINGS, *signs.OPERATORS, *signs.FONTS, *signs.UPRIGHT}
 _MATHEMATICS |= {rf"\{side}{x}" for side in "lr" for x in ("angle", "floor", "ceil")}
 _MATHEMATICS |= {r"\text", r"\left", r"\right", r"\limits", r"\lim", r"\circ", r"\otimes"}
-_MATHEMATICS |= {r"\partial", r"\perp", r"\big", r"\Big", r"\bigl", r"\bigr", r"\Bigl", r"\Bigr"}
+_MATHEMATICS |= {
+    r"\approx",
+    r"\partial",
+    r"\perp",
+    r"\big",
+    r"\Big",
+    r"\bigl",
+    r"\bigr",
+    r"\Bigl",
+    r"\Bigr",
+}
 
 
 def review_in_markdown(pages: Iterable[Page]) -> str:

@@ -104,7 +104,11 @@ class ArithmeticReader(NameReader):
         return Refusal(fault, *queue.taken[-1:], *queue.left[:2])
 
     def _product(self, queue: Queue) -> Plain:
-        return product_of(self.factors(queue))
+        factors = self.factors(queue)
+        is_a_dot = [sign for sign, _ in factors] == ["", "*"]
+        if is_a_dot and all(len(self.axes(x.text)) == 1 for _, x in factors):
+            return call("dot", *(x for _, x in factors))
+        return product_of(factors)
 
     def factors(self, queue: Queue) -> list[Factor]:
         """Those of one term."""
@@ -129,7 +133,7 @@ class ArithmeticReader(NameReader):
             return
         if sign == "/":
             fault = r"has two readings. Write \frac{a}{b c}, or \frac{a}{b} c."
-            raise Refusal(fault, *queue.taken[-len(left) - 2 :], right)
+            raise Refusal(fault, *queue.taken[-len(left) - 1 :], right)
         is_digits = len(left) == 1 and left[0].is_number and not left[0].font
         if right.is_number and not right.font and after.word != "^":
             is_a_label = len(left) == 1 and left[0].is_letter and right.gap != APART
@@ -318,7 +322,7 @@ class ArithmeticReader(NameReader):
             fault = "may be a transpose. Declare the vectors and matrices in let, or else T."
             self.doubt(fault, *place)
         if mark in ("+", "-", "*"):
-            raise Refusal(r"has two readings. Write (x)_+, \top or ^{-1}.", *place)
+            raise Refusal(r"has two readings. Write it out, as with \max or \top.", *place)
         index = bracketed_index(above)
         if len(index) == 1 and not re.fullmatch(r"[\d.]+|e|\(.*\)", base.text):
             self.doubt(

@@ -25,7 +25,7 @@ from icl_verify.theory.language.latex.items import (
 from icl_verify.theory.language.latex.known import Known
 from icl_verify.theory.language.latex.operators import OperatorReader
 from icl_verify.theory.language.latex.reader import ATOM, SUM, Plain
-from icl_verify.theory.language.latex.relations import SEPARATORS, clauses
+from icl_verify.theory.language.latex.relations import SEPARATORS, clauses, require_no_shared_bounds
 from icl_verify.theory.language.latex.sets import Set
 
 _SHORT_NAMES = {
@@ -187,7 +187,7 @@ class ChanceReader(OperatorReader):
             name, parts, below, above = "chi2", parts or [[*below]], (), ()
         if head.word.lower() == "subg" and len(parts) == 1 and not (queue or below or above):
             return f"subgaussian({_root(self.formula(parts[0]))})"
-        if not name or queue or below or above or (not group and name not in ("any", "rademacher")):
+        if not name or queue or below or above or not (parts or name in ("any", "rademacher")):
             fault = (
                 r"is no known law. Use such as \mathcal{N}(0, 1), \mathrm{Ber}(p) or \mathrm{any}."
             )
@@ -197,7 +197,7 @@ class ChanceReader(OperatorReader):
         if group and name in ("uniform", "any") and (len(parts) == 1 or group.word == r"\{"):
             members = self.set_of([group] if group.word == r"\{" else parts[0])
             return _uniform_on(members, items) if name == "uniform" else _any_on(members, items)
-        return name + f"({', '.join(self.formula(x).text for x in parts)})" * bool(group)
+        return name + f"({', '.join(self.formula(x).text for x in parts)})" * bool(parts)
 
     def event(self, items: Items) -> str:
         if not items:
@@ -218,6 +218,7 @@ class ChanceReader(OperatorReader):
         return " or ".join(" and ".join(map(self._clause, self._conjuncts(x))) for x in groups)
 
     def _conjuncts(self, items: Items) -> list[Items]:
+        require_no_shared_bounds(items)
         parts: list[Items] = [part for part in split(items, SEPARATORS)[0] if part]
         if not parts:
             raise Refusal("has an empty event.")

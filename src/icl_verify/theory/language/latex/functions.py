@@ -59,9 +59,9 @@ class FunctionReader(ArithmeticReader):
         item = queue.peek()
         if item.word == r"\nabla":
             return self._gradient(queue)
-        if item.is_word and item.word in FUNCTIONS and not self.known.is_declared(item.word):
-            if item.word in _BARE or brackets_at(Queue(queue.left[1:])):
-                return self._built_in(queue)
+        is_built_in = item.word in FUNCTIONS and not self.known.is_declared(item.word)
+        if is_built_in and (item.word in _BARE or brackets_at(Queue(queue.left[1:]))):
+            return self._built_in(queue)
         return super().primary(queue)
 
     def _join_letters(self, queue: Queue) -> None:
@@ -130,11 +130,12 @@ class FunctionReader(ArithmeticReader):
         if queue.peek().word == "{" and queue.peek(1).word == "^":
             raise Refusal("has two readings. Add brackets.", *queue.taken[start:], *queue.left[:3])
         operand = self.factor(queue).require_clear()
-        following = queue.peek(queue.peek().word == "/")
-        if queue.peek().word == "/" or (starts_a_factor(following) and following.font != "prose"):
-            if not is_an_operator(following):
-                fault = "has two readings. Put brackets around the function's argument."
-                raise Refusal(fault, *queue.taken[start:], following)
+        is_divided = queue.peek().word == "/"
+        following = queue.peek(is_divided)
+        goes_on = is_divided or (starts_a_factor(following) and following.font != "prose")
+        if goes_on and not is_an_operator(following):
+            fault = "has two readings. Put brackets around the function's argument."
+            raise Refusal(fault, *queue.taken[start:], following)
         return operand
 
     def _gradient(self, queue: Queue) -> Plain:
@@ -152,32 +153,14 @@ class FunctionReader(ArithmeticReader):
         word = "_".join(filter(None, [name.stem, label]))
         group = brackets_at(queue)
         if group and (function := self._function(name, word, group._replace(gap=queue.peek().gap))):
-            if name.above or name.primes > (
-                self.known.is_function(word) and not self.known.is_defined(word)
-            ):
-                raise Refusal("has a script on a function. Put it after the brackets.", *name.items)
-            arguments = self._arguments(queue)
-            value = (
-                call("grad", Plain(function), *arguments)
-                if name.primes
-                else call(function, *arguments)
-            )
-            return self.with_scripts(value, queue.scripts(), [group])
-        if (
-            name.stem == "I"
-            and not self.known.is_declared(word)
-            and not self._has_an_index(name.below)
-        ):
-            if self.known.has_vectors and not self.axes("I"):
-                size = self.formula(name.below).text if name.below else self.size_for(name.items[0])
-                return self.with_scripts(Plain(f"eye({size})"), Scripts((), name.above), name.items)
-        if word == "Delta" and starts_a_name(queue.peek()) and queue.peek().gap != APART:
-            if not (name.above or self.known.is_named(word) or is_an_operator(queue.peek())):
-                self.doubt(
-                    r"may be one name or a product. Add a \cdot, or rename it.",
-                    *name.items,
-                    queue.peek(),
-                )
+            return self._called(function, name, queue)
+        if name.stem == "I" and self._is_the_identity(name, word):
+            size = self.formula(name.below).text if name.below else self.size_for(name.items[0])
+            return self.with_scripts(Plain(f"eye({size})"), Scripts((), name.above), name.items)
+        after = queue.peek()
+        is_before_a_name = starts_a_name(after) and after.gap != APART and not is_an_operator(after)
+        if word == "Delta" and is_before_a_name and not (name.above or self.known.is_named(word)):
+            self.doubt(r"may be one name or a product. Add a \cdot.", *name.items, after)
         name = self.with_primes(name)
         value, above = self.resolved(name)
         if group and queue.peek().gap != APART:
@@ -191,6 +174,20 @@ class FunctionReader(ArithmeticReader):
                 )
                 return call(value.text.partition("[")[0], *self._arguments(queue))
         return self.with_scripts(value, Scripts((), above, name.primes), name.items)
+
+    def _called(self, function: str, name: Name, queue: Queue) -> Plain:
+        is_unknown = self.known.is_function(function) and not self.known.is_defined(function)
+        if name.above or name.primes > is_unknown:
+            raise Refusal("has a script on a function. Put it after the brackets.", *name.items)
+        arguments = self._arguments(queue)
+        value = call(function, *arguments)
+        if name.primes:
+            value = call("grad", Plain(function), *arguments)
+        return self.with_scripts(value, queue.scripts(), queue.taken[-3:])
+
+    def _is_the_identity(self, name: Name, word: str) -> bool:
+        is_taken = self.known.is_declared(word) or self.axes("I") or self._has_an_index(name.below)
+        return self.known.has_vectors and not is_taken
 
     def _function(self, name: Name, word: str, group: Item) -> str:
         if self.is_bound(word) or (name.below and word == name.stem):

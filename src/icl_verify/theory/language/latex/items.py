@@ -140,7 +140,7 @@ class Queue:
         item = self.take()
         if item.word == "{":
             return item.inside
-        if item.closing or item.word in ("-", "+") and self.peek().is_number:
+        if item.closing or (item.word in ("-", "+") and self.peek().is_number):
             raise Refusal("needs braces, as in x^{-1} or \\sqrt{x}.", *self.taken[-2:], self.peek())
         if item.is_number and (rest := item.word[1:]):
             if not item.word.isdigit() or rest[0] == "0" or has(self.taken[-2:], "_"):
@@ -159,10 +159,8 @@ class Queue:
                 primes += 1
             elif mark.word in found:
                 raise Refusal("has a double script. Add braces.", *self.taken[-4:], self.peek())
-            elif not (script := self.argument()):
-                raise Refusal("has an empty script. Remove it.", *self.taken[-3:])
             else:
-                found[mark.word] = script
+                found[mark.word] = self.argument()
         above = found.get("^", ())
         while above and above[0].word == r"\prime":
             primes, above = primes + 1, above[1:]

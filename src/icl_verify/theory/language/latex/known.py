@@ -31,15 +31,16 @@ def free_names(text: str) -> set[str]:
 class Known:
     """From an earlier reading of the claim, in the plain language.
 
-    texts    its other lines
-    listed   the names in such keys as exists
-    loose    the names that each line, as it was typed, leaves without a range
+    texts         its lines that are not of let
+    listed        the names in such keys as exists
+    loose         the names that each line, as it was typed, leaves without a range
     in_the_claim  those of them in its conclusion
-    fixed    those of them that stand for one value, since some line treats them as a number
-    named    the names that stand outside its LaTeX, or by themselves in a hypothesis
-    indexed  the functions whose argument is written as a subscript
-    size     of an identity matrix, or the like, that is written without one
-    is_sure  unset while these are still being gathered, and then a doubt is no refusal
+    fixed         those of them that stand for one value, since some line takes them as numbers
+    named         the names that stand outside its LaTeX, or by themselves in a hypothesis
+    indexed       the functions whose argument is written as a subscript
+    sequences     lines of let, for the names that only their subscripts declare
+    size          of an identity matrix, or the like, that is written without one
+    is_sure       unset while these are still being gathered, and then a doubt is no refusal
     """
 
     let: Sequence[str] = ()
@@ -50,6 +51,7 @@ class Known:
     fixed: frozenset[str] = frozenset()
     named: frozenset[str] = frozenset()
     indexed: frozenset[str] = frozenset()
+    sequences: tuple[str, ...] = ()
     size: str = "1"
     is_sure: bool = False
 

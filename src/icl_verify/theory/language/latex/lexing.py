@@ -11,8 +11,11 @@ MATRICES = ("pmatrix", "bmatrix")
 DISPLAYS = ("equation", "align", "gather", "multline", "eqnarray", "displaymath", "flalign")
 _INNER_DISPLAYS = ("aligned", "gathered", "split", "multlined", "math")
 
+# A comma in 1{,}125 could be a decimal one, and in 1{,}000 it cannot.
+_GROUPED = r"[1-9][0-9]{0,2}(?:(?:\\,[0-9]{3})+|(?:\{,\}[0-9]{3}){2,}|\{,\}000)(?![0-9])"
 _TOKEN = re.compile(
     r"\\(?:begin|end)\s*\{[A-Za-z*]+\}|\\\\(?:\[[\d.-]+[a-z]{2}\])?|\\not\s*=|\\[A-Za-z]+|\\.|"
+    rf"{_GROUPED}|"
     r"\.{2,3}|[0-9]+(?:\.[0-9]+)?|\.[0-9]+|:=|!=|%[^\n]*\n|.",
     re.DOTALL,
 )
@@ -118,6 +121,8 @@ class _Lexer:
             yield token._replace(word=signs.OPERATORS[word], font="rm")
         elif word.startswith(("\\\\", r"\not")) and word != r"\notin" and not word[4:].isalpha():
             yield token._replace(word="\\\\" if word[1] == "\\" else r"\ne")
+        elif re.fullmatch(_GROUPED, word):
+            yield token._replace(word=re.sub(r"\D", "", word))
         elif word == "!=":
             raise Refusal("has two readings. Write \\ne, or put a space after a factorial.", token)
         elif word[0] == "\\" and word not in signs.KNOWN and word not in _BRACKETS:

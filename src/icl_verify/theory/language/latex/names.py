@@ -117,6 +117,8 @@ class NameReader(Reader):
     def resolved(self, name: Name) -> tuple[Plain, Items]:
         """The name or the entry, and the superscript that is left over."""
         label, place = label_of(name.below), bracketed_index(name.above)
+        if bracketed_index(name.below):
+            raise Refusal("may be an order statistic. Write it with max or min.", *name.items)
         is_named = bool(label) and self.known.is_declared(f"{name.stem}_{label}")
         stem = f"{name.stem}_{label}" if is_named else name.stem
         scripts = [] if is_named or not name.below else [name.below]

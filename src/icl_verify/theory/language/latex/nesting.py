@@ -183,7 +183,7 @@ def _with_bars(items: list[Item]) -> list[Item]:
 
 
 def _paired(items: Items) -> list[Item]:
-    """Nothing, unless they pair up in one way. Spaces are not printed, so they count for nothing."""
+    """Nothing, unless they pair up in one way. Spaces are not printed, so they do not count."""
 
     def token(kind: str) -> Token:
         return Token(kind, "", start_pos=0, end_pos=0)

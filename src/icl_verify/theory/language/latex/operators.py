@@ -1,9 +1,11 @@
 """Reads sums, products, extrema and integrals, and settles where the body of each one ends."""
 
 import re
+from itertools import pairwise
 
 from icl_verify.theory.language.latex import signs
-from icl_verify.theory.language.latex.arithmetic import Factor, product_of
+from icl_verify.theory.language.latex.arithmetic import Factor, product_of, starts_a_factor
+from icl_verify.theory.language.latex.dots import with_a_sum_for_dots
 from icl_verify.theory.language.latex.functions import brackets_at
 from icl_verify.theory.language.latex.items import (
     APART,
@@ -26,7 +28,7 @@ class OperatorReader(RangeReader):
     def formula(self, items: Items) -> Plain:
         """In sup_x f(x) - g(x), the last x would be read as a variable of its own."""
         outer, self.ended = self.ended, {}
-        value = super().formula(items)
+        value = super().formula(with_a_sum_for_dots(items))
         for name, place in self.ended.items():
             if mentions(value.text, name):
                 fault = f"ends at the next sign, but {name} stands beyond that. Add brackets."
@@ -74,10 +76,13 @@ class OperatorReader(RangeReader):
         start, name = len(queue.taken), signs.BIG_OPERATORS[queue.take().word]
         below, above, _ = queue.scripts()
         place = queue.taken[start:]
+        if not above and (least := self._minimiser(name, below, queue)):
+            return least
         binding = self.binding_of(below, above, queue.left, _OF_REALS.get(name, False))
         factors, ranges = self.within(binding, lambda: self.factors(queue), place)
         whole = queue.taken[start:]
-        depend = [mentions(factor.text, *binding.names) for _, factor in factors]
+        # The x of w' x cannot stand outside, where the rest would be no number.
+        depend = [mentions(x.text, *binding.names) or self._is_an_object(x) for _, x in factors]
         end = len(factors) - depend[::-1].index(True) if any(depend) else 1
         if factors[0][1].level == SUM:
             factors[0][1].require_clear()
@@ -89,6 +94,33 @@ class OperatorReader(RangeReader):
         value = Plain(f"{name}({inside.text}{ranges})")
         value = product_of([("", value), *outside])
         return value._replace(unclear=whole) if factors[end:] else value
+
+    def _is_an_object(self, factor: Plain) -> bool:
+        found = re.fullmatch(r"(\w+)(?:\[([^]]*)\])?('|\^.*)?", factor.text)
+        if not found:
+            return (
+                factor.text.startswith("(")
+                and "|" not in factor.text
+                and self.has_objects(factor.text)
+            )
+        return len(self.axes(found[1])) > (found[2].count(",") + 1 if found[2] else 0)
+
+    def _minimiser(self, name: str, below: Items, queue: Queue) -> Plain | None:
+        """As in argmin_x f(x), for an unknown function."""
+        point, function, group = self.single_name(below), queue.peek(), queue.peek(1)
+        is_its_value = point and group.word == "(" and self.single_name(group.inside) == point
+        if (
+            name not in ("argmin", "min", "inf")
+            or not is_its_value
+            or starts_a_factor(queue.peek(2))
+        ):
+            return None
+        word = self.single_name([function])
+        if not self.known.is_function(word) or self.known.is_defined(word):
+            return None
+        queue.take()
+        queue.take()
+        return Plain(f"argmin({word})" if name == "argmin" else f"{word}(argmin({word}))")
 
     def _parted(
         self, name: str, factors: list[Factor], end: int, whole: Items
@@ -111,6 +143,7 @@ class OperatorReader(RangeReader):
             if not (below and above):
                 raise Refusal(r"has no ends. Write it as in \int_a^b u \, du.", *place)
             region = f"[{self.formula(below).text}, {self.formula(above).text}]"
+        _lower_a_differential(queue)
         body, inner = [], 0
         while not ((is_last := _is_at_a_differential(queue)) and not inner):
             if not queue:
@@ -139,6 +172,19 @@ class OperatorReader(RangeReader):
         return self.with_scripts(value, queue.scripts(), [group])
 
 
+def _lower_a_differential(queue: Queue) -> None:
+    r"""Makes \frac{dx}{x} into \frac{1}{x} dx."""
+    top = queue.peek(1)
+    if (
+        queue.peek().word == r"\frac"
+        and len(top.inside) == 2
+        and _is_at_a_differential(Queue(top.inside))
+    ):
+        fraction, _, bottom = queue.take(), queue.take(), queue.take()
+        one = top._replace(inside=(top.inside[0]._replace(word="1", font=""),))
+        queue.put_back([fraction, one, bottom, *top.inside])
+
+
 def _is_at_a_differential(queue: Queue) -> bool:
     after = queue.peek(1)
     is_a_name = after.is_letter or (after.is_word and after.word not in signs.OPERATORS.values())
@@ -151,5 +197,5 @@ def _has_a_differential(queue: Queue, name: str) -> bool:
     rest, _ = cut(queue.left, [r"\int"])
     return any(
         (x.word, signs.LETTERS.get(y.word, y.word)) == ("d", name) and y.gap != APART
-        for x, y in zip(rest, rest[1:], strict=False)
+        for x, y in pairwise(rest)
     )

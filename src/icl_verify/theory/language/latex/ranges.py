@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from icl_verify.theory.language.latex import signs
-from icl_verify.theory.language.latex.items import Item, Items, Refusal, cut, has, spelling
+from icl_verify.theory.language.latex.items import Item, Items, Refusal, cut, has, spelling, words
 from icl_verify.theory.language.latex.known import Axes, Extent
 from icl_verify.theory.language.latex.reader import mentions
 from icl_verify.theory.language.latex.relations import Clause, RelationReader, clauses
@@ -33,8 +33,20 @@ class Binding:
 
     @property
     def names(self) -> dict[str, Axes]:
-        regions = {name: (None,) * rank_of(x) for name, x in self.regions.items()}
-        return dict.fromkeys(self.whole, ()) | regions
+        ranks = dict.fromkeys(self.whole, 0) | {x: rank_of(y) for x, y in self.regions.items()}
+        return {name: (None,) * rank for name, rank in ranks.items()}
+
+
+def with_pairs_apart(items: Items) -> Items:
+    """Between two indices, 1 ≤ i, j ≤ n has one reading."""
+    for at in range(1, len(items) - 5):
+        first, one, comma, other, second = items[at : at + 5]
+        are_indices = all(x.is_latin and x.word in _COUNTERS for x in (one, other))
+        if are_indices and words([first, comma, second]) == [r"\le", ",", r"\le"]:
+            low = cut(items[:at][::-1], signs.JOINS)[0][::-1]
+            high = cut(items[at + 5 :], signs.JOINS)[0]
+            return [*items[: at + 2], second, *high, comma, *low, first, *items[at + 3 :]]
+    return items
 
 
 class RangeReader(RelationReader):
@@ -44,7 +56,7 @@ class RangeReader(RelationReader):
     def binding_of(self, below: Items, above: Items, body: Items, of_reals: bool | None) -> Binding:
         """`of_reals` says how a ≤ x ≤ b is read, unless x is a subscript. None leaves it open."""
         found, top = Binding(), above
-        head, tail = cut(below, [":", r"\mid", r"\if"])
+        head, tail = cut(with_pairs_apart(below), [":", r"\mid", r"\if"])
         if of_reals is not False and (ball := self._ball([*clauses(head), *clauses(tail[1:])])):
             return Binding(regions=dict([ball]))
         found.event = tail[1:]

@@ -1,4 +1,4 @@
-"""What every part of the reader shares: its scope, its doubts, and the plain text that it builds."""
+"""What every part of the reader shares: its scope, its doubts, and the text that it builds."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -56,6 +56,7 @@ class Notes:
     added: list[tuple[str, str]] = field(default_factory=list)  # lines, each with its key
     sequences: dict[str, set[Extent]] = field(default_factory=dict)  # that nothing declares
     unsized: list[Item] = field(default_factory=list)
+    unsized_in: str = ""  # the LaTeX that has the first of those
 
 
 class Reader:

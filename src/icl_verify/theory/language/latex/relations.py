@@ -5,10 +5,12 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from icl_verify.theory.language.latex import signs
-from icl_verify.theory.language.latex.items import Item, Items, Refusal, has, split
+from icl_verify.theory.language.latex.items import Item, Items, Queue, Refusal, has, split
+from icl_verify.theory.language.latex.names import starts_a_name
 from icl_verify.theory.language.latex.sets import SetReader
 
 SEPARATORS = (",", r"\land", *signs.BREAKS)
+_DIRECTIONS = ({"<", r"\le", r"\preceq", r"\prec"}, {">", r"\ge", r"\succeq", r"\succ"})
 
 
 class Clause(NamedTuple):
@@ -18,6 +20,7 @@ class Clause(NamedTuple):
     sides: list[list[Item]]
     links: list[Item]
     mark: str  # the separator before it
+    is_universal: bool = False  # it follows "for all"
 
     @property
     def subjects(self) -> list[Items]:
@@ -25,16 +28,47 @@ class Clause(NamedTuple):
 
     @property
     def items(self) -> list[Item]:
-        every = [x for part in (*self.others, *self.sides, self.links) for x in part]
-        return sorted(every, key=lambda item: item.start)
+        rest = (
+            x for link, side in zip(self.links, self.sides[1:], strict=True) for x in (link, *side)
+        )
+        return [*(x for part in self.subjects for x in part), *rest]
+
+    @property
+    def with_commas(self) -> list[Item]:
+        heads = [x for part in self.others for x in (*part, part[-1]._replace(word=",", font=""))]
+        return heads + self._replace(others=[]).items
 
     @property
     def signs(self) -> list[str]:
         return [link.word for link in self.links]
 
 
+def require_no_shared_bounds(items: Items) -> None:
+    """0 < a, b < 1 may bound each name on both sides, or each on one."""
+    for part in split(items, SEPARATORS[1:])[0]:
+        pieces, links = split(part, signs.LINKS)
+        for left, piece, right in zip(links, pieces[1:], links[1:], strict=False):
+            members, commas = split(piece, [","])
+            is_one_way = any({left.word, right.word} <= own for own in _DIRECTIONS)
+            if commas and is_one_way and all(map(_is_a_name, members)):
+                fault = r"has two readings. Write a, b \in (0, 1), or put \text{and} for the comma."
+                raise Refusal(fault, left, right)
+
+
+def _is_a_name(items: Items) -> bool:
+    queue = Queue(items)
+    while queue.skip(*signs.ACCENTS):
+        pass
+    is_a_symbol = bool(queue) and (
+        starts_a_name(first := queue.take()) or first.word in ("{", "|", r"\|")
+    )
+    queue.scripts()
+    return is_a_symbol and not queue
+
+
 def clauses(items: Items) -> Iterator[Clause]:
     """The last may have no relation."""
+    require_no_shared_bounds(items)
     parts, marks = split(items, SEPARATORS)
     others: list[Items] = []
     before = ""
@@ -59,7 +93,7 @@ class RelationReader(SetReader):
             return self._membership(clause)
         for link in clause.links:
             if link.word not in signs.RELATIONS:
-                fault = "cannot stand there. A law or a definition goes in let, and an order is \\asymp."
+                fault = r"cannot stand there. Put a law or a definition in let, or write \asymp."
                 raise Refusal(fault, *clause.sides[0][-2:], link)
         if any(has(side, [r"\wedge", r"\vee"]) for side in clause.sides[1:-1]):
             raise Refusal(r"has two readings. Write \text{and}, or \min.", *clause.items)

@@ -8,7 +8,7 @@ from icl_verify.theory.language.latex.items import Item, Items, Queue, Refusal, 
 from icl_verify.theory.language.latex.reader import SUM
 from icl_verify.theory.language.vocabulary import KINDS, SETS
 
-_SIGNS = dict.fromkeys(("+", "++", ">0"), "> 0") | {r"\ge0": ">= 0", "<0": "< 0", r"\le0": "<= 0"}
+_SIGNS = dict.fromkeys(("++", ">0"), "> 0") | {r"\ge0": ">= 0", "<0": "< 0", r"\le0": "<= 0"}
 _KINDS_BY_NAME = {kind: kind for kind in KINDS} | {"Sym": "symmetric", "O": "orthogonal"}
 
 
@@ -34,6 +34,10 @@ class SetReader(FunctionReader):
         queue = Queue(items)
         if has(items, [".."]):
             return whole_range(*self.ends(items))
+        if spelling(items[-2:]) == r"\setminus\{0\}" and items[2:]:
+            whole = self.set_of(items[:-2])
+            nonzero = "norm({}) > 0" if "(" in whole.kind else "{} != 0"
+            return Set(whole.kind, (*whole.conditions, nonzero))
         head = queue.take()
         below, above, primes = queue.scripts()
         group = queue.skip("(")
@@ -43,7 +47,7 @@ class SetReader(FunctionReader):
         elif head.closing and not (below or group):
             found = self._in_brackets(head, above)
         elif head.font in ("bb", "bf") and head.word in "RZN" and not group:
-            found = self._of_numbers(head.word, below, above)
+            found = self._of_numbers(items, below, above)
         elif head.word == "S" and not group:
             found = self._spheres_and_matrices(head, below, above)
         elif head.word == r"\Delta" and sum(map(bool, (below, above, group))) == 1:
@@ -89,8 +93,11 @@ class SetReader(FunctionReader):
         )
         return Set("", inside, f"[{ends}]" * is_closed)
 
-    def _of_numbers(self, letter: str, below: Items, above: Items) -> Set | None:
-        if spelling(above) in _SIGNS and not below:
+    def _of_numbers(self, items: Items, below: Items, above: Items) -> Set | None:
+        letter = items[0].word
+        if letter != "N" and "+" in (spelling(below), spelling(above)):
+            raise Refusal(r"may or may not have 0. Write _{>0} or _{\ge 0}.", *items)
+        if spelling(above) in {*_SIGNS, "+"} and not below:
             below, above = above, ()
         if letter == "N" and not above and spelling(below) in ("", "+", ">0", "0"):
             return Set("integer", ("{} >= 0" if spelling(below) == "0" else "{} >= 1",))

@@ -27,7 +27,7 @@ RELATIONS |= {r"\lesssim": "<~", r"\gtrsim": ">~", r"\asymp": "~"}
 RELATIONS |= {r"\preceq": "<<", r"\succeq": ">>", r"\prec": "<<", r"\succ": ">>"}
 LINKS = {*RELATIONS, r"\in", r"\notin", r"\sim", ":=", r"\to"}
 BREAKS = {r"\quad", "\\\\"}
-JOINS = {",", ":", r"\land", r"\lor", r"\mid", r"\forall", r"\exists", r"\if", *BREAKS}
+JOINS = {",", ":", r"\land", r"\lor", r"\mid", r"\forall", r"\exists", r"\if", r"\implies", *BREAKS}
 ARITHMETIC = {"+", "-", "/", r"\cdot", r"\vee", r"\wedge", r"\bmod", r"\over", r"\choose", ".."}
 
 # Each is lexed as the item that it is another spelling of.
@@ -55,6 +55,7 @@ SPELLINGS = {
     **_each("\\\\", "atop"),
     **_each(r"\land", "cap"),
     **_each(r"\lor", "cup"),
+    **_each(r"\implies", "Rightarrow Longrightarrow"),
     **_each(r"\neg", "lnot"),
     **_each(r"\subset", "subseteq"),
     **_each(r"\{", "lbrace"),
@@ -88,12 +89,12 @@ BIG_OPERATORS = {r"\sum": "sum", r"\prod": "prod"}
 BIG_OPERATORS |= {name: name for name in ("max", "min", "sup", "inf", "argmin", "argmax", "mean")}
 
 OTHERS = {r"\frac", r"\binom", r"\sqrt", r"\int", r"\nabla", r"\infty", r"\top", r"\prime", r"\pm"}
-OTHERS |= {r"\underbrace", r"\overset", r"\dots", r"\neg", r"\subset"}
+OTHERS |= {r"\underbrace", r"\overset", r"\dots", r"\neg", r"\subset", r"\setminus"}
 KNOWN = {*LETTERS, *ACCENTS, *LINKS, *JOINS, *ARITHMETIC, *BIG_OPERATORS, *OTHERS} - {r"\if"}
 
 WHY_NOT = {
     **_each(r"has no exact meaning. Write \lesssim, or a bound.", "ll gg approx simeq propto"),
-    **_each("joins two statements. Put the hypothesis in where.", "implies Rightarrow iff"),
+    **_each("joins two claims. State each direction as a claim.", "iff Leftrightarrow"),
     **_each("has two readings. Give each sign its own relation.", "mp"),
     **_each(r"has two readings. Write \log_2 or \log_{10}.", "lg"),
     **_each("cannot be read. Use limits, with an O(...) claim.", "lim limsup liminf"),

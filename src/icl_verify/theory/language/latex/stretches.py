@@ -12,6 +12,7 @@ _DISPLAY = rf"\\begin\{{(?:{'|'.join(DISPLAYS)})\*?\}}"
 _OPENING = re.compile(
     rf"""`[^`]*`|[=≠]\s*(?:'[^']*'|"[^"]*"|‘[^’]*’|“[^”]*”)|(\$\$?|\\\[|\\\(|{_DISPLAY})"""
 )
+_CONDITION = re.compile(r"\\(forall|implies|Rightarrow)|\{[\s,]*(for|if|when|whenever|where)\b")
 _CLOSINGS = {"$": "$", "$$": "$$", r"\[": r"\]", r"\(": r"\)"}
 
 
@@ -25,8 +26,9 @@ def has_latex(line: str) -> bool:
 
 
 def stretches(line: str) -> list[Stretch]:
-    """Plain ones and LaTeX by turns. Two formulas with only such words as "for all" between are one."""
-    found, start, at = [], 0, 0
+    """Plain ones and LaTeX by turns. Words such as "for all" join two formulas into one."""
+    found: list[Stretch] = []
+    last, start, at = "", 0, 0
     while opening := _OPENING.search(line, at):
         at = opening.end()
         if mark := opening[1]:
@@ -38,11 +40,18 @@ def stretches(line: str) -> list[Stretch]:
                 )
             between, latex = line[start : opening.start()], line[at:end]
             words = " ".join(between.split()).strip(" ,")
-            if found and words in PHRASES or (found and between.strip() == ","):
+            is_listed = between.strip() == "," or words == "and"
+            # A condition inside one pair of dollars is not known to reach the other.
+            if found and is_listed:
+                is_joined = not _CONDITION.search(f"{last} {latex}")
+            else:
+                is_joined = bool(found) and words in PHRASES
+            if is_joined:
                 found[-1] = Stretch(rf"{found[-1].text} \text{{{between} }} {latex}", True)
             else:
                 found += [Stretch(between, False), Stretch(latex, True)]
-            start = at = end + len(closing)
+            last, start = latex, end + len(closing)
+            at = start
     rest = line[start:]
     return [*found, Stretch("" if found and rest.strip() in ".," else rest, False)]
 
