@@ -79,7 +79,9 @@ def test_the_commands(block, run, request, monkeypatch):
             continue
         if re.match(SET_UP, line):
             continue
-        parts = re.fullmatch(r"icl-verify (.*?)(?: ([<>]) ([\w./]+))?(?:  # exit status (\d))?", line)
+        parts = re.fullmatch(
+            r"icl-verify (.*?)(?: ([<>]) ([\w./]+))?(?:  # exit status (\d))?", line
+        )
         words, arrow, file, status = parts.groups()
         status = status or words.startswith("all ") * ("--baseline" not in words)
         small = [flags for start, flags in SMALL.items() if re.match(start, words)][-1:]

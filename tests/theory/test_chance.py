@@ -90,7 +90,7 @@ def test_the_new_words_stay_free():
 def test_show_eval_and_latex(run, claim_file):
     path = claim_file("P(sum(Z) >= k) <= exp(-k p)", let=[DRAWS])
     assert "Z ∼ bernoulli(p)" in run("show", path).out
-    assert r"Z \sim \operatorname{bernoulli}(p)" in run("latex", path).out
+    assert r"Z_{n} \overset{\text{iid}}{\sim} \operatorname{bernoulli}(p)" in run("latex", path).out
     result = json.loads(run("eval --json", path, "n=30", "p=0.2", "k=9").out)
     assert result["lhs"] == pytest.approx(stats.binom.sf(8, 30, 0.2))
     assert "0 ≤ p" in run("eval", path, "n=3", "p=-1", "k=1").err.replace("\n", " ")

@@ -112,6 +112,10 @@ def test_input_stays_inside_the_folder(draft, tmp_path, name):
     ("text", "keys"),
     [
         (r"For all $x > 0$, $\log x < x$.", {"where": "x > 0", "holds": r"\log x < x"}),
+        (
+            r"Let $Z \ge 0$ be a random variable. Then $\mathbb{E}[Z] \ge 0$.",
+            {"let": r"Z \sim \mathrm{any}", "where": r"Z \ge 0", "holds": r"\mathbb{E}[Z] \ge 0"},
+        ),
         (r"If $x > 2$, $x > 1$ and $x > 0$.", {"where": "x > 2", "holds": "x > 1$ and $x > 0"}),
         (
             r"For positive $a$, $b$ and $c$, we have $abc > 0$.",
@@ -148,6 +152,7 @@ def test_a_statement_in_plain_words_is_read_whole(draft, text, keys):
         r"We have $x^3 \ge x$ for $x \ge 0$ and $x^2 \ge x$ for $x \ge 3$.",
         r"For some constant $C$, we have $x \le C$.",
         r"We have $\Phi(X) \le 1$.",
+        r"We have $|S| \ge 1$.",
     ],
 )
 def test_what_the_words_change_is_not_read_and_not_lost(draft, text):

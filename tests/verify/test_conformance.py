@@ -37,16 +37,19 @@ LEMMAS = [statement for statement in EVERYTHING if statement.lemma]
 HIGH_POWER = 40  # above the slack in any bound that is worth stating
 
 
-def each_of(cases):
+def each_of(cases, quick=lambda statement, part: True):
     """A search takes seconds, and is the same one for every statement that gets it."""
 
-    def marks(statement):
+    def marks(statement, part):
         is_searched = statement.defined or (statement.lemma and not statement.measured_in)
-        return [pytest.mark.slow] * bool(is_searched)
+        return [pytest.mark.slow] * bool(is_searched or not quick(statement, part))
 
     return pytest.mark.parametrize(
         ("statement", "part"),
-        [pytest.param(x, part, id=f"{x.full_label}: {part}", marks=marks(x)) for x, part in cases],
+        [
+            pytest.param(x, part, id=f"{x.full_label}: {part}", marks=marks(x, part))
+            for x, part in cases
+        ],
     )
 
 
@@ -182,7 +185,7 @@ def past_the_other_side(relation):
     return replace(upward, lhs=moved, shown=None)
 
 
-@each_of(RELATIONS)
+@each_of(RELATIONS, quick=lambda statement, part: part == 0 and statement.kind == "theorem")
 def test_a_lemma_whose_sides_are_moved_past_each_other_does_not_pass(apart, statement, part):
     moved = past_the_other_side(statement.lemma.conclusions[part])
     assert apart.judge(concluding(statement, moved)).verdict != "pass"

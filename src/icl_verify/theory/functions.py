@@ -47,6 +47,8 @@ class _Step(Function):
 
     @classmethod
     def eval(cls, argument: Expr) -> Expr | None:
+        if isinstance(argument, _Step) and cls is not sign:  # it is whole already
+            return argument
         argument = with_logs_of_primes(argument) if argument.is_number else argument
         is_known = argument.is_Rational or argument.is_Float
         return Integer(cls.of_fraction(Rational(argument))) if is_known else None

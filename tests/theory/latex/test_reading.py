@@ -110,6 +110,9 @@ LEMMAS = {
         "sum(a[i]^2 for i in 1..n) >= max(a) ; a[1..n]: real"
     ),
     r"\sum_{t=1}^T \eta_t \le T ; \eta_t = 1/t": ("sum(eta(t) for t in 1..T) <= T ; eta(t) = 1/t"),
+    r"\det A \ge \det B ; A, B \in \mathbb R^{d \times d} ; ? A \succeq 0": (
+        "det(A) >= det(B) ; A: psd(d) ; B: matrix(d, d)"
+    ),
     r"x \ge 2 \implies x^2 \ge 4": "x^2 >= 4 ; ? x >= 2",
 }
 
@@ -124,6 +127,7 @@ def test_a_lemma_reads_as_its_plain_twin(latex, plain):
     [
         (r"$a + b$ * 2 <= $c - d$^2", "2 (a + b) <= (c - d)^2"),
         (r"$a \le b$ for all $a < 0$ and $b > 1$", "a <= b ; ? a < 0 ; ? b > 1"),
+        (r"E[Z] >= 1 ; Z ~ any ; ? $Z \ge 1$ almost surely", "E[Z] >= 1 ; Z ~ any ; ? Z >= 1"),
         (r"\[ a \le b. \]", "a <= b"),
         (r"sum($i^2$ for i in 1..n) >= 0", "sum(i^2 for i in 1..n) >= 0"),
         (r"$\|x\| \ge 0$ ; x: $\mathbb R^d$ ", "norm(x) >= 0 ; x: vector(d)"),
@@ -181,6 +185,14 @@ def test_what_has_two_readings_is_refused_at_its_place(latex, place):
     with pytest.raises(InputError) as refusal:
         icl_verify.claim(**keys_of(latex, "$"))
     assert place in str(refusal.value).split("$")[1]
+
+
+@pytest.mark.parametrize(
+    "where", [r"$x \ge 1$ always", r"x >= $1$ typically", r"suppose $x$ >= 1", r"$x \ge 1$ y"]
+)
+def test_a_word_beside_a_formula_is_no_factor(where):
+    with pytest.raises(InputError, match=r"beside the word|whole relation"):
+        icl_verify.claim("x^2 >= 1", where=[where])
 
 
 def test_a_condition_in_one_formula_does_not_reach_the_next():

@@ -175,7 +175,7 @@ def _in_words(
         paper=paper,
         corrected=corrected.statement if corrected else None,
         title=" ".join(said["title"].split()) or statement.label,
-        source=", ".join(filter(None, [said["source"], label])),
+        source=", ".join(filter(None, [said["source"], label and f"labelled {label}"])),
         printed=text,
         is_draft=entry.get("draft", False),
         defence=said["defence"],

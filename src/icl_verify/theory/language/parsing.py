@@ -28,7 +28,7 @@ _PROSE = """
     is are be in on of at as to by with over given such that let implies otherwise even odd whole
     real integer positive large small mod div times plus minus choose tr trace det rank diag norm
     sum prod mean sup inf lim argmin argmax Var Cov Pr lg sgn sigmoid softmax cot sec csc arcsin
-    arccos
+    arccos almost surely always holds sufficiently enough whenever provided arbitrary
 """
 WORDS = _PROSE.split()
 

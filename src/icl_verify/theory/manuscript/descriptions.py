@@ -111,9 +111,12 @@ def _lines(subject: str, said: dict[str, str], is_plural: bool) -> Iterator[tupl
     elif properties:
         yield "let", ", ".join([subject, *properties])
     elif (law or is_random or is_iid) and r"\sim" not in subject:
-        if not is_bare and not members:
+        is_bounded = not (is_bare or members)
+        if is_bounded and not re.fullmatch(r"\\?[A-Za-z]+\s*([<>]|\\[lg]eq?)\s*-?[\d.]+", subject):
             raise _UnclearError
-        yield "let", rf"{names} \sim {law or _any_law(members)}"
+        first = re.split(r"[<>]|\\[lg]e", subject)[0].strip() if is_bounded else first
+        yield "let", rf"{first if is_bounded else names} \sim {law or _any_law(members)}"
+        yield from [("where", subject)] * is_bounded
         yield from [("where", rf"\mathbb{{E}}[{first}] = 0")] * bool(take("centred"))
     elif whole := take("integer", "natural"):
         sides = re.split(r"[<>]|\\[lg]eq?(?![a-z])", names)

@@ -1,5 +1,6 @@
 """Keeps those lines of a statement that can be read, and says why the others cannot."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from icl_verify.errors import InputError
 from icl_verify.theory.language.claim_file import Written, read_claim
 from icl_verify.theory.language.latex.known import free_names
+from icl_verify.theory.language.latex.merging import declared_in
 from icl_verify.theory.language.shared_lines import heads_of
 from icl_verify.theory.manuscript.prose import Line, read
 
@@ -73,11 +75,12 @@ class _Trials:
             plain = self.written(lines).keys
         except InputError as error:
             return str(error).partition("\n")[0]
-        if (
-            "normal_cdf" in str([plain[key] for key in ("holds", "let", "where")])
-            and not self._has_a_cdf
-        ):
+        said = " ".join([plain["holds"], *plain["let"], *plain["where"]])
+        if "normal_cdf" in said and not self._has_a_cdf:
             return r"$\Phi$ may not be the normal distribution function. Define it in let."
+        sizes = re.findall(r"abs\(([A-Z]\w*)\)", said)
+        if sets := [name for name in sizes if name not in declared_in(plain["let"])]:
+            return f"|{sets[0]}| may be the size of a set. Give that size a name."
         return ""
 
     def longest(self, claims: Sequence[Line], others: Sequence[Line]) -> list[Line]:

@@ -251,6 +251,7 @@ def _roles(mentions: Sequence[_Mention], may_conclude: bool) -> list[str]:
             # In "suppose that we have", nothing is concluded.
             follows = cue[0].lower() == "then" or mention.before[: cue.start()].endswith(", ")
             role = "where" if role == "holds" and is_supposing and not follows else role
+            role = "where" if cue[0] == "where" and is_supposing else role
             is_supposing = role == "suppose" or (is_supposing and role != "holds")
         roles.append(role if may_conclude or role != "holds" else "where")
     opening = mentions[0].before if mentions else ""

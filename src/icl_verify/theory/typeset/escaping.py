@@ -37,7 +37,7 @@ def with_scripts(text: str) -> str:
     text = re.sub(r"\b(Phi|Theta)\b", lambda name: "Φ" if name[0] == "Phi" else "Θ", text)
     words = unicodedata.normalize("NFC", text).split()
     return " ".join(
-        "".join(map(_script, re.split(r"((?:_|\^-?)\w*(?:(?<=[Θ^])\(.*?\))?)", word)))
+        "".join(map(_script, re.split(r"((?:_|\^-?)[^\W²³]*(?:(?<=[Θ^])\(.*?\))?)", word)))
         for word in words
     )
 
@@ -53,7 +53,7 @@ def _word(word: str) -> str:
     is_long = len(word) > _LONGEST_WORD and not word.strip(".,:;()").replace("-", "").isalpha()
     step = 6 if is_long or len(word) > 2 * _LONGEST_WORD else len(word)
     pieces = (word[start : start + step] for start in range(0, len(word), step))
-    return r"\allowbreak{}".join(map(_encoded, pieces))
+    return re.sub("-(?=-)", "-{}", r"\allowbreak{}".join(map(_encoded, pieces)))  # or it is a dash
 
 
 def _unlisted(character: str) -> str:

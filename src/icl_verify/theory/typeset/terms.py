@@ -65,7 +65,11 @@ class _Printer:
         text = f"{self.whole(relation.lhs)} {sign} {self.whole(relation.rhs)}"
         if not relation.ranges:
             return text
-        return text + r" \quad" * self._latex + self._word("for") + self._spans(relation.ranges)
+        return (
+            text
+            + (r" \quad \text{for } " if self._latex else " for ")
+            + self._spans(relation.ranges)
+        )
 
     def _spans(self, spans: Sequence[Range], condition: str = "") -> str:
         form = r"{} = {}, \dots, {}" if self._latex else "{} = {}..{}"

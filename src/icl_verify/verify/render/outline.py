@@ -13,10 +13,13 @@ from icl_verify.verify.results.finding import (
     ProofStep,
     Report,
     Role,
+    Severity,
     Support,
     Verdict,
 )
 from icl_verify.verify.results.labels import with_keys_where_shared
+
+_FAULTS = {Severity.AFFECTS: "affecting other results", Severity.UNKNOWN: "with no known repair"}
 
 
 def headings(reports: Sequence[Report]) -> list[str]:
@@ -49,7 +52,7 @@ def verdict_listing(reports: Sequence[Report]) -> Listing:
 def faults(reports: Sequence[Report]) -> str:
     """How many of each severity there are, as a sentence."""
     counts = Counter(report.severity for report in reports if report.severity)
-    tallied = ", ".join(f"{count} {severity}" for severity, count in counts.most_common())
+    tallied = ", ".join(f"{count} {_FAULTS.get(x, x)}" for x, count in counts.most_common())
     return f" Faults by severity: {tallied}." if counts else ""
 
 

@@ -1,5 +1,6 @@
 """A referee's page, as blocks that LaTeX and Markdown each lay out."""
 
+import re
 import shlex
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from icl_verify.verify.results.finding import (
     Role,
     Severity,
     Verdict,
+    Witness,
 )
 from icl_verify.verify.results.headline import listed
 
@@ -32,6 +34,10 @@ _HOW = (
     "computation. Every fault below shows how the statement was read, so that a misreading can be "
     "told from an error. A statement that holds in every test is not thereby proved."
 )
+_FALSE = "false as printed"
+_NONE = "No statement has been checked yet."
+_ON_OTHER_POINTS = re.compile(r"; (no size|the (right side|left side|ratio)) .*")
+_ATOMS = re.compile(r"(\w+)_values = (\[[^][]*\]), \1_chances = ")
 
 
 class Heading(NamedTuple):
@@ -83,15 +89,23 @@ def _blocks(paper: Citation | None, reports: Sequence[Report]) -> Iterator[Block
     others = [x for x in judged if x not in faults]
     passes = [x for x in others if x.verdict is Verdict.PASS]
     undecided = [x for x in others if x not in passes]
-    failed = sum(x.verdict is Verdict.FAIL for x in faults)
+    failed = [_breach(x) for x in faults if x.verdict is Verdict.FAIL]
     counts = (
-        ("false as printed", failed),
-        ("with a gap in the proof", len(faults) - failed),
-        ("not settled", len(undecided)),
-        ("with no fault found", len(passes)),
+        (failed.count(_FALSE), "is", "are", _FALSE),
+        (
+            len(failed) - failed.count(_FALSE),
+            "is an assumption that is",
+            "are assumptions that are",
+            "not met",
+        ),
+        (len(faults) - len(failed), "has", "have", "a gap in the proof"),
+        (len(undecided), "is", "are", "not settled"),
+        (len(passes), "has", "have", "no fault that we found"),
     )
-    tally = listed([f"{count} {words}" for words, count in counts if count] or ["none"])
-    yield Paragraph("", f"Statements checked: {tally}. {_HOW}")
+    tally = [f"{x} {many if x > 1 else one} {words}" for x, one, many, words in counts if x]
+    yield Paragraph(
+        "", f"Of the statements that were checked, {listed(tally)}. {_HOW}" if tally else _NONE
+    )
     if faults[1:]:
         yield Listing(("statement", "finding", "severity"), [*map(_row, faults)])
     if faults:
@@ -119,8 +133,14 @@ def _clean(passes: Sequence[Report], drafts: Sequence[Report]) -> Iterator[Block
         yield from (Heading(2, "Not reviewed"), Paragraph("", f"{listed(x.name for x in drafts)}."))
 
 
+def _breach(report: Report) -> str:
+    """An assumption is not claimed, so it cannot be false."""
+    is_assumed = report.paper and report.statement.lower().startswith("assumption")
+    return "not met" if is_assumed else _FALSE
+
+
 def _row(report: Report) -> tuple[str, ...]:
-    finding = "false as printed" if report.verdict is Verdict.FAIL else "a gap in its proof"
+    finding = _breach(report) if report.verdict is Verdict.FAIL else "a gap in its proof"
     return report.name, finding, _SEVERITIES[report.severity or Severity.UNKNOWN]
 
 
@@ -136,7 +156,7 @@ def _fault(report: Report) -> Iterator[Block]:
         for x in report.caveats
         if (x.statement, x.mark) == (report.statement, Mark.PROOF_GAP)
     ]
-    verdicts = {Verdict.FAIL: "It is false as printed.", Verdict.PASS: "It holds in every test."}
+    verdicts = {Verdict.FAIL: f"It is {_breach(report)}.", Verdict.PASS: "It holds in every test."}
     verdicts |= {Verdict.PASS: "It is true."} if report.basis is Basis.PROVED else {}
     verdict = verdicts.get(report.verdict or Verdict.INCONCLUSIVE, "It is not settled.")
     yield Paragraph(
@@ -145,6 +165,8 @@ def _fault(report: Report) -> Iterator[Block]:
     found = [x for x in counter_evidence(report) if x.role is Role.DECIDING or x.gap]
     if found := found or counter_evidence(report):
         yield Bullets([_witness(finding, len(found) > 1) for finding in found])
+    if not report.is_built_in:  # they say how to read a witness that is a law or a function
+        yield from (Paragraph("", method.text) for method in report.methods)
     if "Severity" in said:
         yield Paragraph("Severity", said["Severity"])
     yield from _repair(report.corrected)
@@ -159,12 +181,16 @@ def _witness(finding: Finding, is_one_of_several: bool) -> str:
         (own for _, own in single_findings([finding])), [f"{capitalised(finding.detail)}."]
     )
     fit = finding.evidence
+    if isinstance(fit, Witness):
+        text = _ATOMS.sub(r"\1 taking the values \2 with the chances ", sentences[0])
+        sentences[0] = re.sub(r"atoms = \d+, ", "", _ON_OTHER_POINTS.sub(".", text))
     if isinstance(fit, Exponent) and fit.fitted is not None and fit.claimed is not None:
         interval = " ({:+.2f} to {:+.2f})".format(*fit.interval) if fit.interval else ""
         sentences = [
             f"The exponent is {fit.fitted:+.2f}{interval}, and {fit.claimed:+.2f} is claimed."
         ]
     is_named = is_one_of_several or finding.name not in ("the claim", "claim", "")
+    is_named &= finding.name not in finding.detail
     is_a_word = finding.name.partition(" ")[0].isalpha() and finding.name[1:2] != " "
     name = capitalised(finding.name) if is_a_word else f"For {finding.name}"
     return f"{name}. " * is_named + " ".join(sentences)

@@ -109,9 +109,7 @@ class ChanceReader(OperatorReader):
             raise Refusal("has a script that cannot be read. Put it after the brackets.", *head)
         over = self._averaged(below) if below else ""
         if not self.known.has_draws:
-            self.doubt(
-                r"has nothing random. Give a name a law in let, as in $X \sim N(0, 1)$.", *head
-            )
+            self.doubt(r"has nothing random. Give a name a law in let, such as X ~ any.", *head)
         if not (group := brackets_at(queue)):
             if word != "E" or power:
                 raise Refusal("needs brackets after it.", *head)

@@ -11,7 +11,7 @@ from icl_verify.theory.language.latex.declarations import Line
 from icl_verify.theory.language.latex.items import Refusal
 from icl_verify.theory.language.latex.known import Known, free_names
 from icl_verify.theory.language.latex.lines import LineReader
-from icl_verify.theory.language.latex.merging import declared_in, merged
+from icl_verify.theory.language.latex.merging import declared_in, merged, with_definite_types
 from icl_verify.theory.language.latex.reader import Notes
 from icl_verify.theory.language.latex.stretches import has_latex, stretches
 from icl_verify.theory.language.lemmas import read_lemma
@@ -120,6 +120,7 @@ class _Reading:
         plain["let"] = merged(
             under("let"), [*under("implied"), *self.known.sequences], self._shared
         )
+        plain["let"], plain["where"] = with_definite_types(plain["let"], plain["where"])
         for key in (plain.keys() & {*_OF_NAMES}) - {"limits"}:
             plain[key] = [*dict.fromkeys([*map(self._name, plain[key]), *under(key)])]
         limits = {self._name(name): end for name, end in plain.get("limits", {}).items()}

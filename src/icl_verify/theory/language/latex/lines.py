@@ -14,11 +14,15 @@ from icl_verify.theory.language.latex.quantifiers import QuantifierReader
 from icl_verify.theory.language.latex.reader import ATOM
 from icl_verify.theory.language.latex.stretches import Stretch, stretches
 from icl_verify.theory.language.tokens import LONGEST
-from icl_verify.theory.letters import spelled
+from icl_verify.theory.letters import GREEK, spelled
 
 _LONGEST = 5 * LONGEST
 _INDICES = re.compile(r"\bfor\s+(\w+(?:\s*,\s*\w+)*)\s+in\b")
 _RANGE = re.compile(r"\bfor\s+(\w+)\s+in\s+([^.]+?)\.\.(.+?)(?=\s+for\b|\s+if\b|\)|$)")
+_SURELY = re.compile(r"(?<=\$),?\s+(almost surely|a\.s)\.?\s*$")  # which goes without saying
+_GOES_ON = re.compile(r"\s*($|[,:~∼]|(and|for)\b)")
+_WORDS_BESIDE = re.compile(r"(\b[A-Za-z]{2,})\s*\0|\0\s*([A-Za-z]{2,})\b(?!\s*[(\[])")
+_KEYWORDS = ("and", "or", "not", "for", "if", "in", "over", "given", "eps", *GREEK.values())
 _LINKS = {*signs.LINKS, r"\subset"}
 
 
@@ -27,7 +31,9 @@ class LineReader(QuantifierReader):
         """An index may still lack its range."""
         if len(text) > _LONGEST:
             raise InputError(f"A line has {len(text):,} characters, and the limit is {_LONGEST:,}.")
-        parts = stretches(text)
+        parts = stretches(
+            text if self.has_a_probability and key == "holds" else _SURELY.sub("", text)
+        )
         plain = " ".join(part.text for part in parts if not part.is_latex)
         indices = re.findall(r"\w+", " ".join(_INDICES.findall(plain)))
         line, others = "", []
@@ -52,7 +58,12 @@ class LineReader(QuantifierReader):
                 return "", self.lines(items, key)
             if key == "let" and (part := self._declared(items, before.strip(), after.strip())):
                 return part, []
+            for word in map("".join, _WORDS_BESIDE.findall(f"{before}\0{after}")):
+                if word not in _KEYWORDS and not self.known.is_declared(word):
+                    self.doubt(f"stands beside the word {word!r}. Remove that, or put a * between.")
             if key != "probability" and has(items, _LINKS):
+                if not (_GOES_ON.match(after) or after.lstrip()[:1] in ")]") and "(" not in before:
+                    raise Refusal("is a whole relation. Only a comma, and or for can follow it.")
                 return self._joined(self.lines(items, key), key)
             value = self.formula(items)
             is_whole = not before.strip() and (key == "let" or not after.strip())

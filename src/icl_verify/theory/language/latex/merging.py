@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 from icl_verify.theory.language.latex.reader import mentions
 from icl_verify.theory.language.shared_lines import heads_of
 
+_DEFINITE = re.compile(r"([\w, ]+) >> 0((?: and lambda_min\(\w+\) > 0)*)")
+
 
 def declared_in(let: Iterable[str]) -> set[str]:
     return {name for line in let for name in heads_of(line)[0]}
@@ -23,6 +25,28 @@ def merged(let: Sequence[str], implied: Iterable[str], shared: Sequence[str]) ->
             lines[lines.index(typed)] = f"{typed} {heads_of(drawn)[1].strip()}"
             lines.remove(drawn)
     return lines
+
+
+def with_definite_types(let: Sequence[str], where: Sequence[str]) -> tuple[list[str], list[str]]:
+    """A search has to build a matrix that is ⪰ 0, since it would never hit on one."""
+    kinds = {
+        name: "pd" if found[2] else "psd"
+        for found in filter(None, map(_DEFINITE.fullmatch, where))
+        for name in found[1].split(", ")
+    }
+    lines: list[str] = []
+    typed: set[str] = set()
+    for line in let:
+        heads, rest = heads_of(line)
+        square = re.fullmatch(r":\s*(?:matrix\((.+),\s*\1\)|symmetric\((.+)\))", rest.strip())
+        chosen = [head for head in heads.values() if head in kinds] if square else []
+        others = ", ".join(head for head in heads.values() if head not in chosen)
+        lines += (f"{x}: {kinds[x]}({square[1] or square[2]})" for x in chosen if square)
+        lines += [others + rest] * bool(others) if chosen else [line]
+        typed |= {*chosen}
+    said = (x for x in where if (y := _DEFINITE.fullmatch(x)) and {*y[1].split(", ")} <= typed)
+    needless = {*said}
+    return lines, [line for line in where if line not in needless]
 
 
 def _first_terms(typed: str, lines: Sequence[str]) -> list[str]:
