@@ -37,6 +37,7 @@ _SPELLED_OUT = {
     "sup",
     "inf",
 }
+_ACRONYMS = ("MSE", "RMSE", "MAE", "OPT", "SNR", "VC", "AUC", "LHS", "RHS", "REG", "ERR", "Err")
 _LIKE_FUNCTIONS = ("f", "g", "h", "F", "Phi", "phi", "psi", "ell")
 
 
@@ -85,9 +86,13 @@ class FunctionReader(ArithmeticReader):
             word = signs.FUNCTION_NAMES.get(word, word)
             queue.put_back([first._replace(word=word, end=run[-1].end, font="rm")])
             return
-        can_be_said = len(run) > 2 and re.search("[aeiou]", word, re.I) and [*word] != sorted(word)
+        can_be_said = len(run) > 2 and re.search("[aeiou]", word) and [*word] != sorted(word)
         ends_in_a_function = re.search("(log|exp|sin|cos|max|min|ln)$", word)
-        is_a_word = word in _SPELLED_OUT or (word in WORDS and word[2:]) or ends_in_a_function
+        is_a_word = (
+            word in {*_SPELLED_OUT, *_ACRONYMS}
+            or (word in WORDS and word[2:])
+            or ends_in_a_function
+        )
         if is_a_word or (can_be_said and not all(map(self.known.is_named, word))):
             self.doubt("may be one word or a product. Use \\mathrm, or spaces.", *run)
 
@@ -133,7 +138,10 @@ class FunctionReader(ArithmeticReader):
         is_divided = queue.peek().word == "/"
         following = queue.peek(is_divided)
         goes_on = is_divided or (starts_a_factor(following) and following.font != "prose")
-        if goes_on and not is_an_operator(following):
+        # Nobody writes \log n / n for the logarithm of 1.
+        is_itself = is_divided and self.single_name([following]) == operand.text
+        is_itself &= queue.peek(2).word not in ("_", "^", "'")
+        if goes_on and not (is_itself or is_an_operator(following)):
             fault = "has two readings. Put brackets around the function's argument."
             raise Refusal(fault, *queue.taken[start:], following)
         return operand

@@ -119,7 +119,7 @@ class _Lexer:
                 raise Refusal("cannot be read. Write a plain formula, or a pmatrix.", token)
         elif word in signs.OPERATORS:
             yield token._replace(word=signs.OPERATORS[word], font="rm")
-        elif word.startswith(("\\\\", r"\not")) and word != r"\notin" and not word[4:].isalpha():
+        elif re.fullmatch(r"\\\\.*|\\not\s*=", word):
             yield token._replace(word="\\\\" if word[1] == "\\" else r"\ne")
         elif re.fullmatch(_GROUPED, word):
             yield token._replace(word=re.sub(r"\D", "", word))
