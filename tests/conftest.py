@@ -2,6 +2,7 @@ import csv
 import json
 import os
 import secrets
+from contextlib import nullcontext
 from typing import NamedTuple
 
 import pytest
@@ -52,6 +53,17 @@ def fresh_referee():
     seed = secrets.randbits(31)
     print(f"\nseed {seed}")
     return Referee(seed=seed, jobs=None)
+
+
+@pytest.fixture(params=["pretended", pytest.param("real", marks=pytest.mark.gpu)])
+def gpu(request):
+    """Gives a context in which "cuda" can be used."""
+    import torch
+    from pretend_gpu import pretending
+
+    if request.param == "real" and not torch.cuda.is_available():
+        pytest.skip("needs a GPU")
+    return nullcontext if request.param == "real" else pretending
 
 
 class Outcome(NamedTuple):

@@ -116,10 +116,11 @@ def test_an_attack_that_is_cut_short_says_so():
         estimators.risk(three_four()[0], (torch.ones(4, 2), torch.full((4,), 6.0)), 0.5, steps=1)
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_data_follow_a_module_to_the_gpu():
+def test_data_follow_a_module_to_the_gpu(gpu):
     model, data = three_four()
-    assert estimators.risk(model.cuda(), data, 0.1) == pytest.approx(0.25, rel=1e-4)
+    with gpu():
+        model._parameters["weight"] = model.weight.detach().cuda()
+        assert estimators.risk(model, data, 0.1) == pytest.approx(0.25, rel=1e-4)
 
 
 @pytest.mark.parametrize("options", [{}, {"sparse": True}, {"max_norm": 0.1}])

@@ -12,6 +12,7 @@ import subprocess
 import sys
 import threading
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -19,10 +20,13 @@ import torch
 
 from icl_verify.errors import InputError
 from icl_verify.processes.crew import WORKERS, usable_cores
-from icl_verify.simulate.execution import workers
+from icl_verify.simulate.common.variation import Variation
+from icl_verify.simulate.execution import keeping, workers
 from icl_verify.simulate.execution.runner import Runner
 from icl_verify.simulate.execution.store import Entry, Store
 from icl_verify.simulate.papers.he_xing.runs import Run
+from icl_verify.verify.papers.he_xing import reproduction
+from icl_verify.verify.papers.he_xing.gaps import Design
 
 TINY = "--set t=4,6 --set seeds=3 --set width=8 --set steps=5 --set m=20 --set validation=30"
 # Long enough to be caught midway.
@@ -141,7 +145,7 @@ def test_a_result_does_not_depend_on_the_attacks_beside_it():
 def test_a_second_command_reuses_the_runs_and_says_so(tiny, monkeypatch):
     assert "0 of 18 results came" in " ".join(tiny().out.split())
     before = rows()
-    monkeypatch.setattr(Run, "run_together", None)
+    monkeypatch.setattr(Run, "prepare", None)
     assert "18 of 18 results came" in " ".join(tiny().out.split())
     assert rows() == before
     assert "12 of 12 results came" in " ".join(tiny("figure-1").out.split())
@@ -227,9 +231,88 @@ def test_a_full_disk_gives_a_clear_error_and_harms_nothing(tiny, store, monkeypa
     assert "12 of 18 results came" in " ".join(tiny().out.split())
 
 
+@pytest.fixture
+def every_model_is_kept(monkeypatch):
+    monkeypatch.setattr(keeping, "_WORTH_KEEPING_SECONDS", 0)
+    monkeypatch.setattr(keeping, "_BYTES_LEFT_FREE", 0)
+
+
+@pytest.mark.parametrize("model", ["block", "theorem"])
+def test_a_new_attack_takes_the_kept_models(tiny, store, monkeypatch, every_model_is_kept, model):
+    attacked = f"--model {model} --set eps=0.3 --set attack_steps=3"
+    tiny("table-1", f"{attacked} --out trained")
+    store.clear()
+    assert len(store.weights.files()) == 18
+    monkeypatch.setattr(Run, "prepare", lambda *args: 1 / 0)
+    assert tiny("table-1", f"{attacked} --out kept").status == 0
+    assert rows("kept") == rows("trained")
+    assert tiny("table-1", f"--model {model} --set eps=0.1 --set attack_steps=2").status == 0
+    run = Run(model=model, encoding="none", t=4, m=20, width=8, steps=5, validation=7)
+    run = replace(run, rate=float(rows()[0]["rate"]))
+    assert Runner("cpu", store=store.folder).run(run)["steps_taken"] == 5
+    for other, fresh in [(run, True), (replace(run, stop="settled"), False)]:
+        with pytest.raises(ZeroDivisionError):
+            Runner("cpu", store=store.folder, fresh=fresh).run(other)
+
+
+def test_a_damaged_model_is_trained_again_and_models_can_be_deleted_alone(
+    run, tiny, store, every_model_is_kept
+):
+    tiny("figure-1")
+    before, victim = rows(), store.weights.files()[0]
+    victim.write_text(victim.read_text()[:-50])
+    store.clear()
+    assert (tiny("figure-1").status, rows(), store.weights.contents()[1]) == (0, before, [])
+    assert "Trained models take" in run("store list").out
+    assert "Deleted 12 models" in run("store clear --weights --yes").out
+    assert (len(store.files()), store.weights.files()) == (12, [])
+
+
+def test_models_leave_the_last_of_a_disk_to_results(tiny, store, monkeypatch, every_model_is_kept):
+    monkeypatch.setattr(keeping, "_BYTES_LEFT_FREE", math.inf)
+    assert (tiny("figure-1").status, len(store.files()), store.weights.files()) == (0, 12, [])
+
+
+@pytest.mark.parametrize(
+    ("changes", "said", "unsaid"),
+    [
+        ({}, [], ["authors' experiment"]),
+        ({"validation": 5, "data": "shared", "stop": "settled"}, [], ["authors' experiment"]),
+        ({"steps": 800}, ["steps is 800, not 3000", "stop=settled"], ["--preset", "directions"]),
+        ({"width": 8, "m": 9}, ["m is 9, not 309; width is 8, not 1024", "directions"], ["rate"]),
+        ({"variation": Variation(noise=0.5)}, ["noise is 0.5, not 0"], ["width"]),
+        ({"model": "theorem"}, ["model is theorem, not block"], ["width"]),
+    ],
+)
+def test_the_advice_names_what_differs(changes, said, unsaid):
+    run = replace(Run(model="block", encoding="none", t=0), **changes)
+    advice = " ".join(reproduction._advice(Design(run=run, series=[], seeds=4)))
+    assert [x for x in said + unsaid if x in advice] == said
+
+
+def test_a_run_that_never_settles_takes_every_step_and_says_so(tiny):
+    words = " ".join(tiny("figure-1", "--set stop=settled").out.split())
+    assert "12 of the runs took them all" in words
+    assert {(each["stop"], each["steps_taken"]) for each in rows()} == {("settled", "5")}
+
+
+def test_bfloat16_needs_a_processor_that_has_it(tiny, monkeypatch):
+    offered = {"avx512_bf16": False}
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: offered)
+    coarse = "--set products=bfloat16 --device cpu"
+    status, _, err = tiny("figure-1", coarse)
+    assert (status, "Leave out products=bfloat16" in err) == (2, True)
+    assert "Unused: products" in tiny("figure-1", f"{coarse} --model theorem --out unused").err
+    offered["avx512_bf16"] = True
+    assert "with bfloat16 products" in " ".join(tiny("figure-1", coarse).out.split())
+    tiny("figure-1", "--device cpu --out plain")
+    found, plain = ([float(x["gap"]) for x in rows(name)] for name in ("reproduction", "plain"))
+    assert plain != found == pytest.approx(plain, abs=0.005)
+
+
 def test_a_long_sweep_says_how_long_before_it_starts(run, monkeypatch):
     monkeypatch.setattr(Run, "seconds_per_step", lambda *args: 0.01)
-    monkeypatch.setattr(Run, "run_together", lambda *args: sys.exit())
+    monkeypatch.setattr(Run, "prepare", lambda *args: sys.exit())
     messages = []
     runs = [Run(model="block", encoding="none", t=t, validation=309, steps=6000) for t in (6, 7)]
     with pytest.raises(SystemExit):

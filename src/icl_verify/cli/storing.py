@@ -63,6 +63,9 @@ def list_runs(as_json: bool, everything: bool) -> None:
     if entries:
         common.show(render_stored([(entry.run, entry.made) for entry in entries]))
     click.echo(f"{len(entries)} results in {default_folder()}")
+    if models := Store(default_folder()).weights.files():
+        size = sum(model.stat().st_size for model in models) / 1e6
+        click.echo(f"Trained models take {size:,.0f} MB. `store clear --weights` deletes them.")
 
 
 @store.command()
@@ -85,12 +88,14 @@ def export(file: Path, everything: bool) -> None:
 
 @store.command()
 @click.option("--yes", is_flag=True, help="Do not ask first.")
-def clear(yes: bool) -> None:
-    """Delete every stored run and step. Other files in the folder stay."""
+@click.option("--weights", is_flag=True, help="Delete only the trained models, which are large.")
+def clear(yes: bool, weights: bool) -> None:
+    """Delete every stored run, step and trained model. Other files in the folder stay."""
     stored = Store(default_folder())
-    count = len(stored.files()) + len(stored.steps.files())
-    question = f"Delete {count} stored results in {stored.folder}?"
+    shelves = [stored.weights] if weights else [stored, stored.steps, stored.weights]
+    count, kind = sum(len(x.files()) for x in shelves), "models" if weights else "results"
+    question = f"Delete {count} stored {kind} in {stored.folder}?"
     if count and not yes and not click.confirm(question, err=True):
         click.echo("Nothing was deleted.")
         return
-    click.echo(f"Deleted {stored.clear() + stored.steps.clear()} results.")
+    click.echo(f"Deleted {sum(shelf.clear() for shelf in shelves)} {kind}.")

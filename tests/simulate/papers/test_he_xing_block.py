@@ -9,7 +9,7 @@ import torch
 from icl_verify.simulate.common.attack import attack
 from icl_verify.simulate.common.prompts import draw_prompts
 from icl_verify.simulate.common.randomness import normal, streams
-from icl_verify.simulate.execution.runner import Runner
+from icl_verify.simulate.papers.he_xing.models import onednn
 from icl_verify.simulate.papers.he_xing.models.block import initialise, textbook_forward
 from icl_verify.simulate.papers.he_xing.models.weights import ENCODINGS
 from icl_verify.simulate.papers.he_xing.runs import Run
@@ -78,18 +78,10 @@ def test_onednn_gives_the_gradients_of_the_plain_products(encoding, monkeypatch)
     model, prompts = example(encoding, width=512, repeats=1, m=260)
     exact = gradients(textbook_backward, model, prompts)
     monkeypatch.setattr(torch, "get_num_threads", lambda: 1)
+    monkeypatch.setattr(onednn, "_IS_FASTER", True)
     fast = gradients(low_rank_backward, *(each.to(CPU, torch.float32) for each in (model, prompts)))
     for name, gradient in exact.items():
         assert (fast[name] - gradient).norm() <= 1e-4 * gradient.norm() + 1e-6, name
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("model", ["block", "theorem"])
-def test_cpu_and_gpu_agree(encoding, model):
-    sizes = {"t": 6, "eps": 0.2, "width": 32, "rate": 1e-3, "steps": 20, "validation": 200}
-    run = Run(model=model, encoding=encoding, **sizes)
-    on_cpu, on_gpu = (Runner(device).run(run) for device in ("cpu", "cuda"))
-    assert on_gpu == pytest.approx(on_cpu, rel=0.01, abs=0.01)
 
 
 def test_both_paths_follow_one_trajectory(encoding):

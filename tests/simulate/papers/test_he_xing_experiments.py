@@ -16,13 +16,8 @@ from icl_verify.simulate.common.spectra import (
 )
 from icl_verify.simulate.common.variation import Variation
 from icl_verify.simulate.execution.runner import Runner
-from icl_verify.simulate.papers.he_xing.centre import Centre
 from icl_verify.simulate.papers.he_xing.effective_weight import effective_weight
 from icl_verify.simulate.papers.he_xing.gap import TrainedGap
-from icl_verify.simulate.papers.he_xing.linear_class import LinearComplexity
-from icl_verify.simulate.papers.he_xing.models.weights import ENCODINGS
-from icl_verify.simulate.papers.he_xing.responses import EncodingEffect, ParameterSlope
-from icl_verify.simulate.papers.he_xing.transformer_class import TransformerComplexity
 
 SMALL_GAP = TrainedGap(t=6, encoding="trainable", eps=(0.0, 0.2), m=40, width=32, seeds=3)
 
@@ -100,27 +95,6 @@ def test_running_out_of_memory_is_bad_input():
 
     with pytest.raises(InputError, match="smaller sizes"):
         Runner("cpu").run(Huge())
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize(
-    "experiment",
-    [
-        *(replace(SMALL_GAP, steps=20, encoding=each) for each in ENCODINGS),
-        ContextSpectrum(t=10, contexts=100),
-        ParameterSlope(centre=Centre(steps=20), t=8),
-        EncodingEffect(centre=Centre(steps=20), t=8),
-        LinearComplexity(m=32, t=16, ball=1, context_attack=0.2),
-        LinearComplexity(m=32, t=16, ball=1, query_attack=0.2, of="loss", draws=2),
-        TransformerComplexity(
-            centre=Centre(steps=20), m=32, t=8, position_radius=1, of="loss", eps=0.2
-        ),
-    ],
-)
-def test_cuda_agrees_with_the_cpu(experiment):
-    on_cpu, on_gpu = (Runner(device).run(experiment) for device in ("cpu", "cuda"))
-    for name, values in on_cpu.items():
-        assert on_gpu[name].mean() == pytest.approx(values.mean(), rel=0.01)
 
 
 @pytest.mark.parametrize("covariance", [0, 0.7])

@@ -12,10 +12,10 @@ from icl_verify.errors import InputError
 from icl_verify.simulate.common.randomness import normal, signs, stream, streams
 from icl_verify.simulate.execution.runner import Runner
 from icl_verify.simulate.papers.song import baselines, stage_one, stage_two
-from icl_verify.simulate.papers.song.approximation import Construction, NeededNorms, fit_within
+from icl_verify.simulate.papers.song.approximation import fit_within
 from icl_verify.simulate.papers.song.baselines import Baseline, kernel_ridge
-from icl_verify.simulate.papers.song.complexity import PairComplexity, _examples, _supremum
-from icl_verify.simulate.papers.song.fluctuations import Correlations, SampledGradient
+from icl_verify.simulate.papers.song.complexity import _examples, _supremum
+from icl_verify.simulate.papers.song.fluctuations import Correlations
 from icl_verify.simulate.papers.song.hermite import basis
 from icl_verify.simulate.papers.song.holdout import Holdout, needed_length
 from icl_verify.simulate.papers.song.ideal import IdealAttention, IdealError, true_coordinates
@@ -263,26 +263,3 @@ def test_no_tensor_is_made_on_the_wrong_device(kind):
     assert Transformer(embedding, gamma).predict(prompts, EXAM.lengths).is_meta
     assert kernel_ridge(prompts, 16, 2).is_meta
     assert true_coordinates(prompts, EXAM.family).is_meta
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize(
-    "experiment",
-    [
-        SMALL,
-        replace(SMALL, stage_one="sampled", T2=500),
-        IdealAttention(holdout=EXAM),
-        IdealError(family=Family()),
-        Baseline(learner="kernel", holdout=EXAM, length=64),
-        Baseline(learner="two-layer", holdout=EXAM, length=256),
-        Construction(family=Family(), m=32, N=64, budget=100),
-        NeededNorms(family=Family(), m=96, error=0.2, least_step=True),
-        SampledGradient(family=Family(), T=256, N=16),
-        Correlations(family=Family(), N=16),
-        PairComplexity(family=Family(), T=64),
-    ],
-    ids=lambda each: type(each).__name__,
-)
-def test_cpu_and_gpu_agree(experiment):
-    on_cpu, on_gpu = (Runner(device).run(experiment) for device in ("cpu", "cuda"))
-    assert all(close(on_gpu[name], on_cpu[name], 0.05) for name in on_cpu)

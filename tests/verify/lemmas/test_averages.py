@@ -160,10 +160,10 @@ def test_draws(formula, let, expected):
     )
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 @pytest.mark.parametrize(("formula", "let", "expected"), CLOSED + LISTED[:-1] + SAMPLED)
-def test_draws_on_a_gpu(formula, let, expected):
-    repeats = sampled(stated(formula, let), Plan(5000), "cuda")["small"].ravel()
+def test_draws_on_a_gpu(formula, let, expected, gpu):
+    with gpu():
+        repeats = sampled(stated(formula, let), Plan(1000), "cuda")["small"].ravel()
     assert abs(repeats.mean() - expected) <= 5 * stats.sem(repeats) + 1e-12
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Generator, Tensor
 
+from icl_verify.simulate.common.decompositions import eigvalsh
 from icl_verify.simulate.common.randomness import normal, streams
 from icl_verify.simulate.common.variation import AS_PRINTED, Variation
 from icl_verify.simulate.execution.experiment import Result, batches, collect
@@ -19,7 +20,7 @@ def singular_values(matrices: Tensor) -> Tensor:
     """
     matrices = matrices.double()
     rows, columns = matrices.shape[-2:]
-    values: Tensor = torch.linalg.eigvalsh(matrices.mT @ matrices).clamp(min=0).sqrt()
+    values = eigvalsh(matrices.mT @ matrices).clamp(min=0).sqrt()
     values[..., : max(0, columns - rows)] = 0
     return values
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import chain
 
 import torch
 from torch import Tensor, nn
@@ -10,6 +11,7 @@ from torch.func import functional_call
 
 from icl_verify.errors import InputError
 from icl_verify.simulate.execution.experiment import batches
+from icl_verify.simulate.execution.precision import full_precision
 
 _EMBEDDINGS = (nn.Embedding, nn.EmbeddingBag)
 
@@ -40,7 +42,7 @@ class Runnable:
 
     def batches(self) -> Iterator[slice]:
         # The module's width is unknown, so room is left for one of 256.
-        found = batches(len(self.inputs), 256 * self.inputs[0].numel())
+        found = batches(len(self.inputs), 256 * self.inputs[0].numel(), self.inputs.device)
         return (slice(batch.start, batch.stop) for batch in found)
 
     def errors(self, inputs: Tensor) -> Tensor:
@@ -72,9 +74,10 @@ def running(module: nn.Module, data: Sequence[Tensor]) -> Iterator[Runnable]:
     module.eval()
     for embedding in sparse:
         embedding.sparse = False
+    device = next(chain(module.parameters(), module.buffers()), inputs).device
     try:
-        with torch.inference_mode(False), torch.enable_grad():
-            yield _runnable(module, inputs.detach(), targets.detach().flatten())
+        with torch.inference_mode(False), torch.enable_grad(), full_precision(device):
+            yield _runnable(module, inputs.detach(), targets.detach().flatten(), device)
     finally:
         for part, mode in modes.items():
             part.training = mode
@@ -82,7 +85,7 @@ def running(module: nn.Module, data: Sequence[Tensor]) -> Iterator[Runnable]:
             embedding.sparse = True
 
 
-def _runnable(module: nn.Module, inputs: Tensor, targets: Tensor) -> Runnable:
+def _runnable(module: nn.Module, inputs: Tensor, targets: Tensor, device: torch.device) -> Runnable:
     """With the inputs in the type of its weights, or else in the first type that it takes."""
     weights = {**dict(module.named_parameters()), **dict(module.named_buffers())}
     # An embedding with max_norm shortens its own rows as it runs.
@@ -93,7 +96,6 @@ def _runnable(module: nn.Module, inputs: Tensor, targets: Tensor) -> Runnable:
         if is_rewritten or x.is_inference() or _widened(x.dtype) != x.dtype
     }
     like = next((x for x in weights.values() if x.is_floating_point()), inputs)
-    device = next(iter(weights.values()), inputs).device
     usual = torch.promote_types(like.dtype, torch.float32)
 
     def typed(dtype: torch.dtype) -> Runnable:

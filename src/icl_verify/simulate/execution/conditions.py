@@ -8,6 +8,7 @@ import torch
 
 from icl_verify.errors import InputError
 from icl_verify.settings import DEVICES
+from icl_verify.simulate.execution.precision import full_precision
 
 
 def choose_device(name: str) -> torch.device:
@@ -28,7 +29,6 @@ def standard_conditions(threads: int, device: torch.device) -> Iterator[None]:
     switches = (
         (torch.get_num_threads, torch.set_num_threads, threads),  # they change the rounding
         (torch.get_default_dtype, torch.set_default_dtype, torch.float32),
-        (torch.get_float32_matmul_precision, torch.set_float32_matmul_precision, "highest"),
     )
     with ExitStack() as stack:
         for read, put, value in switches:
@@ -37,6 +37,7 @@ def standard_conditions(threads: int, device: torch.device) -> Iterator[None]:
                 put(value)  # type: ignore[arg-type]
         if torch.get_default_device().type != "cpu":
             stack.enter_context(torch.device("cpu"))
+        stack.enter_context(full_precision(device))
         stack.enter_context(torch.inference_mode(False))
         stack.enter_context(torch.enable_grad())
         for kind in {"cpu", device.type}:

@@ -1,6 +1,6 @@
 """What an experiment is, and two helpers for one that works in batches."""
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 Result = dict[str, NDArray[np.float64]]
 
-# The size of an experiment's largest tensor, in numbers. Larger batches leave the CPU's cache.
-_BATCH_NUMBERS = 2**22
+_CACHED_NUMBERS = 2**22  # larger batches leave a CPU's cache
+_BYTES_FOR_A_NUMBER = 512  # room for 32 such tensors in float64, in half of a GPU's memory
+_MOST_NUMBERS = 2**26  # it keeps any GPU busy, and its data are first drawn in the CPU's memory
 
 
 @runtime_checkable
@@ -30,11 +31,16 @@ class Sharing(Protocol):
     """A long experiment. Those with equal `shared_work` cost little more together than one does."""
 
     @property
-    def shared_work(self) -> Hashable: ...
+    def shared_work(self) -> Experiment: ...
 
-    def run_together(self, experiments: Sequence[Self], runner: Any) -> list[Result]: ...
+    def prepare(self, runner: Any) -> Result:
+        """Does that work."""
 
-    def forecast(self, groups: Sequence[Sequence[Self]], runner: Any) -> tuple[str, float]:
+    def finish(self, prepared: Result, runner: Any) -> Result: ...
+
+    def forecast(
+        self, groups: Sequence[Sequence[Self]], prepared: Sequence[bool], runner: Any
+    ) -> tuple[str, float]:
         """What the groups' work is, in words, and about how many seconds it takes in all."""
 
 
@@ -42,10 +48,22 @@ def is_stored(experiment: Experiment) -> bool:
     return getattr(type(experiment), "stored", False) is True
 
 
-def batches(count: int, numbers_each: int) -> Iterator[range]:
-    """Splits range(count) into runs whose tensors stay small."""
-    size = max(1, _BATCH_NUMBERS // numbers_each)
+def batches(count: int, numbers_each: int, device: torch.device | None = None) -> Iterator[range]:
+    """Splits range(count) into runs whose tensors suit the device.
+
+    Give none where the random draws depend on the split, which must then be the same everywhere.
+    """
+    size = max(1, batch_numbers(device) // numbers_each)
     return (range(start, min(start + size, count)) for start in range(0, count, size))
+
+
+def batch_numbers(device: torch.device | None) -> int:
+    """The size of an experiment's largest tensor."""
+    if device is None or device.type != "cuda":
+        return _CACHED_NUMBERS
+    # Not the free memory, which changes, and would change a result's rounding with it.
+    memory: int = torch.cuda.get_device_properties(device).total_memory
+    return max(_CACHED_NUMBERS, min(memory // _BYTES_FOR_A_NUMBER, _MOST_NUMBERS))
 
 
 def collect(parts: Iterable[dict[str, torch.Tensor]]) -> Result:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import partial
 from sys import modules
 from typing import Any, NamedTuple
 from zlib import crc32
@@ -20,6 +21,7 @@ from icl_verify.simulate.execution.conditions import (
 )
 from icl_verify.simulate.execution.experiment import Experiment, Result, Sharing
 from icl_verify.simulate.execution.fingerprint import code_of
+from icl_verify.simulate.execution.keeping import Kept
 
 
 class Machine(NamedTuple):
@@ -45,6 +47,7 @@ class Job:
 
     experiments: Sequence[Any]
     known: Sequence[tuple[Experiment, Result]] = field(default_factory=list)
+    kept: Kept | None = None
 
     def perform(self, runner: Any) -> tuple[list[Result], float]:
         """Their results, and the seconds that each took."""
@@ -53,7 +56,9 @@ class Job:
             # In case it draws from the global generator.
             torch.default_generator.manual_seed(crc32(repr(first).encode()))
             if isinstance(first, Sharing):
-                results = first.run_together(self.experiments, runner)
+                prepare = partial(first.prepare, runner)
+                prepared = self.kept.obtain(prepare) if self.kept else prepare()
+                results = [each.finish(prepared, runner) for each in self.experiments]
             else:
                 results = [first.run(runner)]
         seconds = (time.perf_counter() - began) / len(results)
@@ -65,10 +70,11 @@ class Job:
         stack.enter_context(memory_errors(type(first).__name__))
         return stack
 
-    def forecast(self, groups: Sequence[Sequence[Any]], runner: Any) -> tuple[str, float]:
+    def forecast(self, jobs: Sequence["Job"], runner: Any) -> tuple[str, float]:
         first: Sharing = self.experiments[0]
+        prepared = [bool(job.kept and job.kept.is_at_hand) for job in jobs]
         with self._conditions(runner):
-            return first.forecast(groups, runner)
+            return first.forecast([job.experiments for job in jobs], prepared, runner)
 
 
 def _storable(result: Any, name: str) -> Any:

@@ -22,6 +22,7 @@ from icl_verify.simulate.execution.conditions import (
 from icl_verify.simulate.execution.experiment import Experiment, Result, Sharing, is_stored
 from icl_verify.simulate.execution.fingerprint import Code, code_of, described
 from icl_verify.simulate.execution.jobs import Job
+from icl_verify.simulate.execution.keeping import Kept
 from icl_verify.simulate.execution.store import DamagedError, Description, Entry, Store
 from icl_verify.simulate.execution.workers import Cluster, Local, cluster
 from icl_verify.version import __version__
@@ -179,7 +180,15 @@ class Runner:
     def _job(self, group: list[Any]) -> Job:
         parts = [getattr(group[0], x.name) for x in fields(group[0])] if is_stored(group[0]) else []
         inner = [part for part in parts if isinstance(part, Experiment) and is_stored(part)]
-        return Job(group, [(part, self.run(part)) for part in inner])
+        return Job(group, [(part, self.run(part)) for part in inner], self._kept(group[0]))
+
+    def _kept(self, experiment: Experiment) -> Kept | None:
+        """A cluster's workers may share no disk with the store."""
+        is_shared = is_stored(experiment) and isinstance(experiment, Sharing)
+        if not (is_shared and self._store and self._code_of(experiment)) or self._scheduler:
+            return None
+        assert isinstance(experiment, Sharing)
+        return Kept(self._store.weights, self.description(experiment.shared_work), self._fresh)
 
     def _room(self, experiment: Experiment) -> int:
         threads: int = getattr(experiment, "threads", 1) if is_stored(experiment) else 1
@@ -226,16 +235,15 @@ class Runner:
         return work.packed(call, code.users_modules if code else ())
 
     def _forecast(self, jobs: list[Job], workers: Local | Cluster, total: int) -> None:
-        groups = [job.experiments for job in jobs]
-        question = partial(_forecast, jobs[len(jobs) // 2], groups, self.machine)
+        question = partial(_forecast, jobs, self.machine)
         words, seconds = _ask(workers if isinstance(workers, Cluster) else None, question)
         self._busy += seconds
-        at_once = min(workers.count, len(jobs))
+        at_once, wanted = min(workers.count, len(jobs)), sum(len(x.experiments) for x in jobs)
         if (seconds := seconds / at_once) >= _LONG_SECONDS:
             self._announce(
                 f"{words}, {at_once} at a time: about "
                 f"{timedelta(seconds=round(float(f'{seconds:.2g}')))} (h:mm:ss). "
-                f"{total - sum(map(len, groups))} of {total} results are at hand."
+                f"{total - wanted} of {total} results are at hand."
             )
 
 
@@ -253,5 +261,5 @@ def _perform(job: Job, machine: work.Machine) -> _Done:
     return job.perform(runner)
 
 
-def _forecast(job: Job, groups: list[Any], machine: work.Machine) -> tuple[str, float]:
-    return job.forecast(groups, Runner(machine.device))
+def _forecast(jobs: list[Job], machine: work.Machine) -> tuple[str, float]:
+    return jobs[len(jobs) // 2].forecast(jobs, Runner(machine.device))

@@ -93,6 +93,11 @@ class Store:
         """What solvers and searches found. It is kept apart from the runs, and never listed."""
         return Store(self.folder, "steps")
 
+    @property
+    def weights(self) -> "Store":
+        """Trained models. They are large, and no result needs them once it is stored."""
+        return Store(self.folder, "weights")
+
     def path(self, run: Description) -> Path:
         return self.folder / self.shelf / f"{_digest(run)}.json"
 

@@ -12,6 +12,8 @@ SCHEMA = {
     "trained_t": Number(1, 1e4, whole=True),
     "encoding": Word(("none", "trainable", "rotary")),
     "data": Word(("fresh", "shared")),
+    "stop": Word(("never", "settled")),
+    "products": Word(("float32", "bfloat16")),
     "context": Word(("fresh", "shared")),
     "attack": Word(("context", "queries")),
     "of": Word(("function", "loss")),

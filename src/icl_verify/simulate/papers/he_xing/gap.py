@@ -31,7 +31,8 @@ def risk(
     repeats, m, length, features = prompts.tokens.shape
     predictions = []
     # The attack holds about eight tensors of the prompts' size at a time.
-    for batch in batches(m, repeats * max(8 * length * features, 2 * hidden)):
+    size = repeats * max(8 * length * features, 2 * hidden)
+    for batch in batches(m, size, prompts.tokens.device):
         part = prompts.select(batch)
         with torch.no_grad():
             predictions.append(predict(attack(predict, part, eps, steps=attack_steps)))
@@ -71,7 +72,8 @@ class TrainedGap:
 
     def run(self, runner: Runner) -> Result:
         size = max(4 * self.width**2, self.m * self.width, self.m * (self.t + 1) * (self.d + 1))
-        return collect(self._measure(batch, runner.device) for batch in batches(self.seeds, size))
+        device = runner.device
+        return collect(self._measure(batch, device) for batch in batches(self.seeds, size, device))
 
     def _measure(self, repeats: range, device: torch.device) -> dict[str, Tensor]:
         t, d = self.t, self.d

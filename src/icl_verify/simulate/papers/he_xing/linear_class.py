@@ -13,6 +13,7 @@ from torch.nn.functional import normalize
 
 from icl_verify.simulate.common.ascent import ascend
 from icl_verify.simulate.common.attack import direction
+from icl_verify.simulate.common.decompositions import eigh
 from icl_verify.simulate.common.randomness import many_signs, normal, streams
 from icl_verify.simulate.common.spectra import (
     after_worst_attack,
@@ -127,10 +128,13 @@ class LinearComplexity:
         generators = streams(range(self.seeds), *name)
         size = root_size(self.variation, self.t, self.d)
         size += self.m * (self.d + _ASCENT_STARTS * self.draws)
+        parts = list(batches(self.contexts, size))
+        # Results come seed by seed, so seeds share a batch only if their contexts are not split.
+        device = None if parts[1:] else runner.device
         flat = collect(
             self._measure([generators[seed] for seed in seeds], len(contexts), runner.device)
-            for seeds in batches(self.seeds, 4 * size * self.contexts)
-            for contexts in batches(self.contexts, size)
+            for seeds in batches(self.seeds, 4 * size * self.contexts, device)
+            for contexts in parts
         )
         return {name: values.reshape(self.seeds, self.contexts) for name, values in flat.items()}
 
@@ -143,7 +147,7 @@ class LinearComplexity:
         queries = self.variation.inputs(generators, count, self.m, self.d).flatten(0, 1).to(device)
         sigma = torch.cat([many_signs(x, count, self.draws, self.m) for x in generators]).to(device)
         if self.variation != AS_PRINTED:  # the paper's queries look the same in every basis
-            queries = queries @ torch.linalg.eigh(context.mT @ context).eigenvectors
+            queries = queries @ eigh(context.mT @ context)[1]
         spectra = after_worst_attack(singular_values(context), self.context_attack)
         axes = (self.r**0.5 / spectra).float()
         if self.of == "loss":

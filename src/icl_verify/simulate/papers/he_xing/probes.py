@@ -45,7 +45,8 @@ class NeededTolerance:
             errors = (context[..., :-1] @ weight[..., None])[..., 0] - context[..., -1]
             return {"tolerance": errors.square().sum(1)}
 
-        return collect(map(measure, batches(self.contexts, _QUERIES_PER_DIMENSION * d * d * t)))
+        size = _QUERIES_PER_DIMENSION * d * d * t
+        return collect(map(measure, batches(self.contexts, size, runner.device)))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,24 +1,36 @@
 """One training run of He & Xing's experiment, measured clean or under attack."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal
 
 import torch
 
+from icl_verify.simulate.common.attack import Predictor
 from icl_verify.simulate.common.prompts import Prompts, as_prompts, prompt_bytes
 from icl_verify.simulate.common.randomness import normal, streams
 from icl_verify.simulate.common.variation import AS_PRINTED, Variation
+from icl_verify.simulate.execution.precision import require_bfloat16
 from icl_verify.simulate.execution.runner import Runner
 from icl_verify.simulate.papers.he_xing.gap import risk
 from icl_verify.simulate.papers.he_xing.models import block, one_layer
 from icl_verify.simulate.papers.he_xing.models.weights import Encoding
-from icl_verify.simulate.papers.he_xing.training import Model, Trainer, predictor, training_bytes
+from icl_verify.simulate.papers.he_xing.settling import Settling
+from icl_verify.simulate.papers.he_xing.training import (
+    Model,
+    Trainer,
+    low_rank_backward,
+    predictor,
+    training_bytes,
+)
 
 ModelName = Literal["block", "theorem"]
 
 _TIMED_STEPS = 3
+_PROBES = 1000
+_USUAL_STEPS_TO_SETTLE = 900  # at the paper's size
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +38,8 @@ class Run:
     """The defaults are the paper's. As in the authors' code, t counts the query.
 
     data     each repeat draws its own prompts, or all share one draw, as the authors' seeds do
+    stop     after all the steps, or sooner if the gap has settled
+    products the precision of the block's largest product, in training alone
     threads  they change the rounding, which training amplifies, so they belong to the run
     """
 
@@ -41,6 +55,8 @@ class Run:
     width: int = 1024
     rate: float = 1e-5
     steps: int = 3000
+    stop: Literal["never", "settled"] = "never"
+    products: Literal["float32", "bfloat16"] = "float32"
     attack_steps: int = 40
     data: Literal["fresh", "shared"] = "fresh"
     variation: Variation = AS_PRINTED
@@ -55,14 +71,14 @@ class Run:
 
     @property
     def shared_work(self) -> "Run":
-        """Runs that differ only in eps train the same model."""
-        return replace(self, eps=0.0)
+        """Runs that differ only in how they are measured train the same model."""
+        return replace(self, eps=0.0, attack_steps=0, validation=0)
 
-    def prompts(self, purpose: Literal["training", "validation"]) -> Prompts:
+    def prompts(self, purpose: Literal["training", "validation", "settling"]) -> Prompts:
         """A longer prompt starts with a shorter one's examples, so lengths are paired."""
         draw = self.repeat if self.data == "fresh" else 0
         generators = streams([draw], self.seed, "reproduction", purpose, self.d)
-        count = self.m if purpose == "training" else self.validation
+        count = {"training": self.m, "validation": self.validation, "settling": _PROBES}[purpose]
         task = normal(generators, self.d, 1, count) / self.d**0.5
         points = [
             self.variation.inputs(generators, self.d, 1, count, axis=1) for _ in range(self.t)
@@ -81,39 +97,70 @@ class Run:
         return model.activated_by(self.variation.activation)
 
     def run(self, runner: Runner) -> dict[str, Any]:
-        return self.run_together([self], runner)[0]
+        return self.finish(self.prepare(runner), runner)
 
-    def run_together(self, runs: Sequence["Run"], runner: Runner) -> list[dict[str, Any]]:
+    def prepare(self, runner: Runner) -> dict[str, Any]:
+        """The trained model in its low-rank form, which has a third of the weights or fewer."""
+        training = self.prompts("training").to(runner.device)
+        trainer, taken = self._trainer(runner.device), 0
+        settling = self._settling(trainer, training) if self.stop == "settled" else None
+        while taken < self.steps:
+            loss = trainer.step(training, self.rate)
+            taken += 1
+            if settling and settling.is_over(taken, loss):
+                break
+        weights = predictor(trainer.model, self.t - 1).weights()
+        return {name: x.contiguous().cpu().numpy() for name, x in weights.items()} | {
+            "steps": taken
+        }
+
+    def _trainer(self, device: torch.device) -> Trainer[Model]:
+        if self.products == "float32":
+            return Trainer(self.start().to(device))
+        require_bfloat16(device)
+        return Trainer(self.start().to(device), partial(low_rank_backward, is_coarse=True))
+
+    def _settling(self, trainer: Trainer[Model], training: Prompts) -> Settling:
+        probes = self.prompts("settling").to(training.tokens.device)
+        return Settling(
+            lambda: self._loss(predictor(trainer.model, self.t - 1), probes),
+            float(training.targets.square().mean()),
+        )
+
+    def _loss(self, predict: Predictor, prompts: Prompts, eps: float = 0) -> float:
+        sizes = {"attack_steps": self.attack_steps, "hidden": 4 * self.width}
+        return float(risk(predict, prompts, eps, **sizes))
+
+    def finish(self, prepared: Mapping[str, Any], runner: Runner) -> dict[str, Any]:
         """`val_loss` is after the attack. `gap` subtracts the clean `train_loss`, as theirs."""
+        form = predictor(self.start(), self.t - 1)
+        weights = {name: torch.tensor(prepared[name]) for name in form.weights()}
+        predict = form.with_weights(weights).to(runner.device)
         training = self.prompts("training").to(runner.device)
         validation = self.prompts("validation").to(runner.device)
-        trainer = Trainer(self.start().to(runner.device))
-        for _ in range(self.steps):
-            trainer.step(training, self.rate)
-        predict = predictor(trainer.model, self.t - 1)
+        return {
+            "train_loss": (train_loss := self._loss(predict, training)),
+            "attacked_train_loss": self._loss(predict, training, self.eps),
+            "val_loss": (val_loss := self._loss(predict, validation, self.eps)),
+            "gap": val_loss - train_loss,
+            "zero_loss": float(validation.targets.square().mean()),
+            "steps_taken": prepared["steps"],
+        }
 
-        def loss(prompts: Prompts, eps: float) -> float:
-            sizes = {"attack_steps": self.attack_steps, "hidden": 4 * self.width}
-            return float(risk(predict, prompts, eps, **sizes))
-
-        train_loss = loss(training, 0)
-        return [
-            {
-                "train_loss": train_loss,
-                "attacked_train_loss": loss(training, run.eps),
-                "val_loss": (val_loss := loss(validation, run.eps)),
-                "gap": val_loss - train_loss,
-                "zero_loss": float(validation.targets.square().mean()),
-            }
-            for run in runs
-        ]
-
-    def forecast(self, groups: Sequence[Sequence["Run"]], runner: Runner) -> tuple[str, float]:
-        words = f"Training {len(groups)} models of width {self.width} for {self.steps:,} steps"
-        return words, self.seconds_per_step(runner) * sum(map(_cost_in_steps, groups))
+    def forecast(
+        self, groups: Sequence[Sequence["Run"]], prepared: Sequence[bool], runner: Runner
+    ) -> tuple[str, float]:
+        steps, length = self.steps, f"for {self.steps:,} steps"
+        if self.stop == "settled":
+            steps, length = min(steps, _USUAL_STEPS_TO_SETTLE), "until their gaps settle"
+        new, kept = prepared.count(False), prepared.count(True)
+        parts = [f"training {new} models of width {self.width} {length}"] * bool(new)
+        parts += [f"measuring {kept} kept models"] * bool(kept)
+        work = new * steps + sum(_measuring_in_steps(run) for runs in groups for run in runs)
+        return " and ".join(parts).capitalize(), self.seconds_per_step(runner) * work
 
     def seconds_per_step(self, runner: Runner) -> float:
-        trainer = Trainer(self.start().to(runner.device))
+        trainer = self._trainer(runner.device)
         prompts, times = self.prompts("training").to(runner.device), []
         for _ in range(1 + _TIMED_STEPS):
             began = time.perf_counter()
@@ -122,8 +169,6 @@ class Run:
         return min(times)
 
 
-def _cost_in_steps(runs: Sequence[Run]) -> float:
+def _measuring_in_steps(run: Run) -> float:
     """Roughly. A step of the attack needs no weight's gradient, so it is half a training step."""
-    first = runs[0]
-    attacks = sum(run.eps > 0 for run in runs) * first.attack_steps / 2
-    return first.steps + (attacks + len(runs) / 4) * (first.validation + first.m) / first.m
+    return ((run.eps > 0) * run.attack_steps / 2 + 1 / 4) * (run.validation + run.m) / run.m

@@ -1,19 +1,25 @@
 """Full-batch Adam on the squared error at the query, for several models at once."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Generic, TypeVar, cast
 
 import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
-from icl_verify.simulate.common.attack import Predictor
 from icl_verify.simulate.common.prompts import Prompts
 from icl_verify.simulate.papers.he_xing.models import block, low_rank, low_rank_block, one_layer
-from icl_verify.simulate.papers.he_xing.models.products import Product, product, training_product
+from icl_verify.simulate.papers.he_xing.models.products import (
+    Product,
+    coarse_product,
+    product,
+    training_product,
+)
 from icl_verify.simulate.replay import Replayed
 
 Model = one_layer.Transformer | block.Block
+Compressed = low_rank.LowRank | low_rank_block.LowRankBlock
 _Model = TypeVar("_Model", bound=Model)
 
 # Leaves each weight's gradient in its .grad, and returns each model's loss.
@@ -28,7 +34,7 @@ def mean_squared_error(predictions: Tensor, targets: Tensor) -> Tensor:
     return (predictions - targets).square().mean(-1)
 
 
-def predictor(model: Model, t: int, times: Product = product) -> Predictor:
+def predictor(model: Model, t: int, times: Product = product) -> Compressed:
     """The model's low-rank form, for prompts of t examples."""
     if isinstance(model, block.Block):
         return low_rank_block.compress(model, t, times)
@@ -48,12 +54,17 @@ def textbook_backward(model: Model, prompts: Prompts) -> Tensor:
     return losses.detach()
 
 
-def low_rank_backward(model: Model, prompts: Prompts) -> Tensor:
-    """The same gradients, by the low-rank path."""
+def low_rank_backward(model: Model, prompts: Prompts, *, is_coarse: bool = False) -> Tensor:
+    """The same gradients, by the low-rank path.
+
+    If `is_coarse`, the block's one product that meets every prompt is made in bfloat16.
+    """
     for name, weight in model.weights().items():
         if name not in _LARGE:
             weight.grad = None
     predict = predictor(model, prompts.tokens.shape[2] - 1, training_product)
+    if is_coarse and isinstance(predict, low_rank_block.LowRankBlock):
+        predict = replace(predict, times=coarse_product)
     losses = mean_squared_error(predict(prompts.tokens), prompts.targets)
     losses.sum().backward()
     return losses.detach()

@@ -51,9 +51,8 @@ class TransformerComplexity:
     def run(self, runner: Runner) -> Result:
         centre = self.centre.model(runner).to(runner.device, torch.float32)
         size = max(4 * self.m * (self.t + 1) * (self.centre.d + 1), centre.width**2)
-        return collect(
-            {"complexity": self._measure(centre, batch)} for batch in batches(self.seeds, size)
-        )
+        parts = batches(self.seeds, size, runner.device)
+        return collect({"complexity": self._measure(centre, batch)} for batch in parts)
 
     def _measure(self, centre: Transformer, repeats: range) -> Tensor:
         device, m, t, d = centre.read_in.device, self.m, self.t, self.centre.d

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from icl_verify.simulate.common.decompositions import eigh, eigvalsh, svdvals
 from icl_verify.verify.lemmas.numbers import special
 
 _ASYMMETRY = 1e-9
@@ -173,9 +174,9 @@ def _exponential(matrix: Tensor) -> Tensor:
 
 def _rank(matrix: Tensor) -> Tensor:
     """A singular value that is small but not lost in rounding leaves it open."""
-    values = torch.linalg.svdvals(matrix.detach())
+    values = svdvals(matrix.detach())
     sure, possible = ((values > share * values[..., :1]).sum(-1) for share in (1e-7, 1e-15))
-    return sure.double().masked_fill(sure != possible, math.nan)  # type: ignore[no-any-return]
+    return sure.double().masked_fill(sure != possible, math.nan)
 
 
 class _Spectral(torch.autograd.Function):
@@ -183,10 +184,10 @@ class _Spectral(torch.autograd.Function):
 
     @staticmethod
     def forward(context: Any, matrix: Tensor, function: Callable[[Tensor], Tensor]) -> Tensor:
-        values, vectors = torch.linalg.eigh((matrix + matrix.mT) / 2)
+        values, vectors = eigh((matrix + matrix.mT) / 2)
         values = values.masked_fill((values < 0) & (values > -1e-13 * values[..., -1:]), 0)
         context.kept = values, vectors, function
-        return vectors * function(values)[..., None, :] @ vectors.mT  # type: ignore[no-any-return]
+        return vectors * function(values)[..., None, :] @ vectors.mT
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None]:
@@ -203,9 +204,7 @@ def spectral(function: Callable[[Tensor], Tensor]) -> Callable[[Tensor], Tensor]
 
 
 def least_eigenvalue(matrix: Tensor) -> Tensor:
-    return guarded(lambda x: torch.linalg.eigvalsh((x + x.mT) / 2)[..., 0], must_be_symmetric=True)(
-        matrix
-    )
+    return guarded(lambda x: eigvalsh((x + x.mT) / 2)[..., 0], must_be_symmetric=True)(matrix)
 
 
 OF_MATRIX: dict[str, Callable[[Tensor], Tensor]] = {
@@ -216,9 +215,9 @@ OF_MATRIX: dict[str, Callable[[Tensor], Tensor]] = {
     "symmetric expm": spectral(torch.exp),
     "logm": spectral(torch.log),
     "sqrtm": spectral(torch.sqrt),
-    "singular_values": guarded(torch.linalg.svdvals),
+    "singular_values": guarded(svdvals),
     "eigenvalues": guarded(_real_eigenvalues),
-    "symmetric eigenvalues": guarded(lambda x: torch.linalg.eigvalsh((x + x.mT) / 2).flip(-1)),
+    "symmetric eigenvalues": guarded(lambda x: eigvalsh((x + x.mT) / 2).flip(-1)),
 }
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from icl_verify.simulate.execution.experiment import Result
+from icl_verify.simulate.execution.experiment import Result, batch_numbers
 from icl_verify.theory.objects import events
 from icl_verify.theory.objects.dependence import averaged
 from icl_verify.theory.objects.terms import Lemma, Relation, Term
@@ -24,7 +24,7 @@ from icl_verify.verify.measured.estimates import Array
 
 REPEATS = 16
 _WORK, _OPERATION = 3e-9, 1.2e-5  # the effort of each
-_NUMBERS = {"cpu": 1.5e6, "cuda": 1e8}  # kept at once; on a CPU, more would leave its cache
+_NUMBERS = 1.5e6  # kept at once on a CPU, where more would leave its cache
 _MOST_FOR_A_REPEAT = 2e7
 _MOST_ENTRIES = 256  # of a side, that are compared
 
@@ -95,7 +95,7 @@ class Meter:
         """The sides are (repeats, rows, entries). `blur` is what rounding could do to their gap."""
         self.weigh(objects, plan.inner)
         plan = plan if self._is_random else plan._replace(draws=1)
-        room = _NUMBERS.get(self.device.type, _NUMBERS["cuda"])
+        room = _NUMBERS if self.device.type == "cpu" else batch_numbers(self.device)
         can_be_cut = self.is_linear and plan.floor == 1
         pieces = math.ceil(plan.draws * self.kept / room) if can_be_cut else 1
         pieces = min(pieces, plan.draws)

@@ -8,7 +8,7 @@ _VARIED = " ".join(VARIATIONS)
 SETTINGS = taken_from(
     SCHEMA,
     several="m t r d eps C_PE trained_t",
-    single=f"seeds contexts class_width width rate steps validation {_VARIED}",
+    single=f"seeds contexts class_width width rate steps stop validation {_VARIED}",
     least={"r": 1e-12, "seeds": 3, "contexts": 10, "steps": 1},
 )
 # What the paper itself says of the changes that --set can make.
@@ -27,7 +27,8 @@ def _recipe(title: str, encodings: str, *attacks: float) -> Recipe:
         schema=taken_from(
             SCHEMA,
             several="t encoding eps",
-            single=f"seeds data d m validation width rate steps attack_steps threads {_VARIED}",
+            single="seeds data d m validation width rate steps stop products attack_steps threads "
+            + _VARIED,
             least={"t": 2},
         ),
         defaults={"encoding": encodings.split(), "eps": attacks},

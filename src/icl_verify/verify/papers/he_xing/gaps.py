@@ -1,7 +1,7 @@
 """The runs of He & Xing's experiment at each preset, and the paired tests of their claims."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -95,17 +95,29 @@ class Design:
         return f"{model} of width {self.run.width}"
 
     @property
-    def is_the_papers(self) -> bool:
-        """Is this the experiment that the authors ran, but for the seeds and the lengths?"""
-        full = Run(model="block", encoding="none", t=0)
-        names = ("model", "d", "m", "width", "rate", "steps", "attack_steps", "variation")
-        return all(getattr(self.run, name) == getattr(full, name) for name in names)
+    def differences(self) -> list[tuple[str, Any, Any]]:
+        """From the authors' experiment: each setting that moves a mean gap, ours, and theirs."""
+        names = ("model", "d", "m", "width", "rate", "steps", "attack_steps")
+        ours, theirs = (
+            {name: getattr(run, name) for name in names} | asdict(run.variation)
+            for run in (self.run, Run(model="block", encoding="none", t=0))
+        )
+        theirs["activation"] = "gelu"
+        ours["activation"] = ours["activation"] or "gelu"
+        return [(name, ours[name], theirs[name]) for name in ours if ours[name] != theirs[name]]
 
     def describe(self, runner: Runner) -> str:
         run = self.run
         data = "each with its own prompts" if run.data == "fresh" else "on one draw of the prompts"
+        steps = f"{run.steps:,} Adam steps"
+        if run.stop == "settled":
+            taken = [int(runner.run(each)["steps_taken"]) for each in self.runs]
+            steps = f"{min(taken):,} to {max(taken):,} Adam steps, until the gap had settled,"
+            if unsettled := taken.count(run.steps):
+                steps = f"Up to {run.steps:,} Adam steps ({unsettled} of the runs took them all),"
+        steps += " with bfloat16 products" * (run.products == "bfloat16")
         return (
-            f"{run.steps:,} Adam steps at rate {run.rate:g} on {run.m:,} prompts, and "
+            f"{steps} at rate {run.rate:g} on {run.m:,} prompts, and "
             f"{run.validation:,} to validate. Seeds: {self.seeds}, {data}. Encodings and lengths "
             f"share a seed's data and starting weights. {len(runner.reused & set(self.runs))} of "
             f"{len(self.runs)} results came from the store."
@@ -136,7 +148,7 @@ def _beside(design: Design, means: Mapping[Symbol, float]) -> Published | None:
     """A smaller model stands in for the authors' only where their own results point its way."""
     if design.run.variation != AS_PRINTED:  # it is then no stand-in, but another experiment
         return None
-    return Published(means, "" if design.is_the_papers else _REMEDY)
+    return Published(means, _REMEDY if design.differences else "")
 
 
 def paired_gaps(statement: Statement, design: Design, gaps: Gaps, name: str) -> Means:
@@ -161,7 +173,7 @@ def _design(setup: Setup, series: Sequence[Series]) -> Design:
     design, settings = Design.at(setup.preset, "block", series, setup.seed), setup.settings
     if setup.preset == "quick":
         design = replace(design, lengths=_QUICK_LENGTHS, seeds=_QUICK_SEEDS)
-    names = ("d", "width", "rate", "steps", "validation")
+    names = ("d", "width", "rate", "steps", "stop", "validation")
     sizes = {name: settings.held(name, getattr(design.run, name)) for name in names}
     run = replace(design.run, **sizes, variation=varied(settings, activation="gelu"))
     return replace(design, run=run, seeds=setup.seeds(design.seeds))

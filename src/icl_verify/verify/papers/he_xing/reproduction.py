@@ -35,7 +35,8 @@ def _design(recipe: Recipe, model: ModelName, preset: str, seed: int, settings: 
         sorted(settings.values("t", design.lengths)),
         settings.held("seeds", design.seeds),
     )
-    names = ["data", "d", "m", "validation", "width", "rate", "steps", "threads"]
+    names = ["data", "d", "m", "validation", "width", "rate", "steps", "stop", "threads"]
+    names += ["products"] if model == "block" else []
     names += ["attack_steps"] if any(attacks) else []
     run = replace(design.run, **{x: settings.held(x, getattr(design.run, x)) for x in names})
     run = replace(
@@ -63,6 +64,22 @@ def _curve(series: Series, lengths: Sequence[int], gaps: Array) -> Curve:
     )
 
 
+def _advice(design: Design) -> Iterator[str]:
+    differences = design.differences
+    named = "; ".join(f"{name} is {ours}, not {theirs}" for name, ours, theirs in differences)
+    if [name for name, *_ in differences] == ["steps"]:
+        yield (
+            f"This is the authors' experiment, but {named}. The sizes can be compared if the "
+            "training loss is near 0. With --set stop=settled in place of the steps, each run goes "
+            "on until its gap has settled."
+        )
+    elif differences:
+        yield (
+            f"This is not the authors' experiment, so compare directions, not sizes: {named}. "
+            "Theirs is --model block --preset paper, with none of these set."
+        )
+
+
 def _notes(design: Design, runner: Runner, gaps: Gaps) -> Iterator[str]:
     yield (
         "Mean ± standard error over the seeds. The authors' six seeds share one draw of the "
@@ -70,11 +87,7 @@ def _notes(design: Design, runner: Runner, gaps: Gaps) -> Iterator[str]:
         "an attacked gap subtracts the clean training loss."
     )
     yield design.describe(runner)
-    if not design.is_the_papers:
-        yield (
-            "The published numbers are for a GPT-2 block of width 1024, so compare directions, not "
-            "sizes. Their experiment is --model block --preset paper."
-        )
+    yield from _advice(design)
     results = runner.run_all(design.runs, "")
     if diverged := sum(int(np.count_nonzero(~np.isfinite(values))) for values in gaps.values()):
         yield f"{diverged} of {len(results)} runs diverged. Lower the rate."

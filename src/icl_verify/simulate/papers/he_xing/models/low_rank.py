@@ -15,10 +15,11 @@ from icl_verify.simulate.papers.he_xing.models.mixture import Mixture
 from icl_verify.simulate.papers.he_xing.models.one_layer import Transformer
 from icl_verify.simulate.papers.he_xing.models.products import Product, product
 from icl_verify.simulate.papers.he_xing.models.rotary import scores_by_offset
+from icl_verify.simulate.papers.he_xing.models.weights import Weights
 
 
 @dataclass(frozen=True)
-class LowRank:
+class LowRank(Weights):
     """All that a model's predictions depend on. Build it once and call it on many prompts."""
 
     scores: Tensor  # key row by query row: (repeats, [t + 1 if rotary,] rank, query rank)

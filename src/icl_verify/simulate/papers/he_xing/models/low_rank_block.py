@@ -16,6 +16,7 @@ from icl_verify.simulate.common.variation import ACTIVATIONS
 from icl_verify.simulate.papers.he_xing.models.block import NORM_EPSILON, Block, standardised
 from icl_verify.simulate.papers.he_xing.models.products import Product, product
 from icl_verify.simulate.papers.he_xing.models.rotary import scores_by_offset
+from icl_verify.simulate.papers.he_xing.models.weights import Weights
 
 
 class _Normed(NamedTuple):
@@ -34,7 +35,7 @@ def _with_bias(basis: Tensor, bias: Tensor) -> Tensor:
 
 
 @dataclass(frozen=True)
-class LowRankBlock:
+class LowRankBlock(Weights):
     """All that the predictions depend on. Build it once and call it on many prompts.
 
     A token's coordinates are its features, then its place, one-hot. Without a trainable encoding
@@ -46,20 +47,24 @@ class LowRankBlock:
     stream: Tensor  # the last token's basis after the attention: (repeats, rows, width)
     second_gram: Tensor
     hidden: Tensor  # (repeats, rows + 1, 4 width)
-    model: Block
+    down: Tensor
+    down_bias: Tensor
+    read_out: Tensor  # with the last LayerNorm's gain, and `offset` with its shift
+    offset: Tensor
+    activation: str
+    has_positions: bool
     times: Product
 
     def __call__(self, tokens: Tensor) -> Tensor:
         """Predictions (repeats, m) for tokens (repeats, m, t + 1, d + 1)."""
-        model, z = self.model, self._after_attention(tokens)
+        z = self._after_attention(tokens)
         spread = (((z @ self.second_gram) * z).sum(-1, keepdim=True) + NORM_EPSILON).rsqrt()
         hidden = product(pad(z * spread, (0, 1), value=1.0), self.hidden)
-        active = ACTIVATIONS[model.activation](hidden)
+        active = ACTIVATIONS[self.activation](hidden)
         stream = torch.baddbmm(
-            self.times(active, model.down), z, _with_bias(self.stream, model.down_bias)
+            self.times(active, self.down), z, _with_bias(self.stream, self.down_bias)
         )
-        offset = model.final_shift @ model.read_out + model.read_out_bias
-        return (standardised(stream) @ (model.final_gain.mT * model.read_out) + offset)[..., 0]
+        return (standardised(stream) @ self.read_out + self.offset)[..., 0]
 
     def _after_attention(self, tokens: Tensor) -> Tensor:
         """The last token's coordinates in `stream`: (repeats, m, rows)."""
@@ -73,7 +78,7 @@ class LowRankBlock:
         one = torch.ones_like(spread[:, -1:])
         last = torch.cat([x[:, :, -1], one], 1)
         query = torch.cat([last * spread[:, -1:], one], 1)
-        if self.model.rotary:
+        if self.scores.ndim == 4:
             match = torch.einsum("stkq,sqm->sktm", self.scores, query)
             logits = ((x * match[:, :features]).sum(1) + match[:, features]) * spread + match[:, -1]
         else:
@@ -81,7 +86,7 @@ class LowRankBlock:
             match = self.scores[:, :-1] @ query
             logits = ((x * match[:, :features, None]).sum(1) + match[:, features:]) * spread
         weights = logits.softmax(1) * spread
-        places = weights if self.model.positions is not None else weights.sum(1, keepdim=True)
+        places = weights if self.has_positions else weights.sum(1, keepdim=True)
         return torch.cat([last, (x * weights[:, None]).sum(2), places, one], 1).mT
 
 
@@ -106,4 +111,17 @@ def compress(model: Block, t: int, times: Product = product) -> LowRankBlock:
     stream = torch.cat([model.read_in, places[:, -1:], attended], 1)
     second = _normed(stream, model.mlp_gain, model.mlp_shift)
     hidden = _with_bias(times(second.basis, model.up), model.up_bias)
-    return LowRankBlock(first.gram, scores, stream, second.gram, hidden, model, times)
+    return LowRankBlock(
+        first_gram=first.gram,
+        scores=scores,
+        stream=stream,
+        second_gram=second.gram,
+        hidden=hidden,
+        down=model.down,
+        down_bias=model.down_bias,
+        read_out=model.final_gain.mT * model.read_out,
+        offset=model.final_shift @ model.read_out + model.read_out_bias,
+        activation=model.activation,
+        has_positions=model.positions is not None,
+        times=times,
+    )

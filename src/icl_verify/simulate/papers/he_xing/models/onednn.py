@@ -1,6 +1,7 @@
 """Matrix products by oneDNN, which torch ships but does not use for them.
 
-torch's default on x86 is MKL, which takes up to twice as long on AMD processors.
+torch's default on x86 is MKL. On an AMD processor it leaves AVX-512 unused, and takes up to twice
+as long. Where there is only AVX2, it is the faster by a tenth.
 """
 
 from typing import Any
@@ -9,12 +10,14 @@ import torch
 from torch import Tensor
 
 _LEAST_WORK = 2**22  # multiplications; below that, the call costs more than it saves
+_IS_FASTER = torch.backends.cpu.get_cpu_capability() != "AVX2"
 
 
 def suits(left: Tensor, right: Tensor) -> bool:
     """For one pair of matrices, each with a leading axis of 1."""
     return bool(
-        len(left) == 1
+        _IS_FASTER
+        and len(left) == 1
         and left.is_cpu
         and left.dtype is torch.float32
         and left.numel() * right.shape[-1] >= _LEAST_WORK

@@ -22,6 +22,13 @@ def product(rows: Tensor, weight: Tensor, transposed: bool = False) -> Tensor:
     return result
 
 
+def coarse_product(rows: Tensor, weight: Tensor, transposed: bool = False) -> Tensor:
+    """For training one model, in bfloat16. The weight itself keeps all its digits."""
+    weight.grad = None
+    right = weight.mT if transposed else weight
+    return (rows[0].bfloat16() @ right[0].bfloat16())[None].to(rows.dtype)
+
+
 def training_product(rows: Tensor, weight: Tensor, transposed: bool = False) -> Tensor:
     """The same product. Its backward pass overwrites weight.grad, reusing the buffer.
 
