@@ -160,6 +160,13 @@ def test_draws(formula, let, expected):
     )
 
 
+def test_a_far_tail_on_a_gpu(gpu):
+    lemma = stated("P(max(g) >= 5)", G)
+    with gpu():
+        found = sampled(lemma, Plan(1000, floor=1e-9, repeats=4), "cuda")["small"].mean()
+    assert found == pytest.approx(4 * stats.norm.sf(5), rel=0.5)
+
+
 @pytest.mark.parametrize(("formula", "let", "expected"), CLOSED + LISTED[:-1] + SAMPLED)
 def test_draws_on_a_gpu(formula, let, expected, gpu):
     with gpu():

@@ -37,10 +37,14 @@ from icl_verify.verify.source import Source
 
 
 class Published(NamedTuple):
-    """The authors' own values. With a `remedy`, ours are a stand-in's, and have to agree."""
+    """The authors' own values. With a `remedy`, ours are a stand-in's, and have to agree.
+
+    `recorded` has our repeats from an earlier run at their size. They decide nothing.
+    """
 
     values: Mapping[Symbol, float]
     remedy: str = ""
+    recorded: Mapping[Symbol, Array] | None = None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -67,6 +71,7 @@ class Means(Source):
 
 def mean_tests(statement: Statement, claim: Claim, source: Means) -> Iterator[Outcome]:
     known = {*source.repeats, *source.at}
+    is_further = claim in statement.also.values()
     plain = alone(statement, claim, definitions_in(statement, known))
     plain, claim = replace(plain, probability=None), plain.formula
     samples = np.stack(list(source.repeats.values()), 1)
@@ -80,6 +85,8 @@ def mean_tests(statement: Statement, claim: Claim, source: Means) -> Iterator[Ou
         yield doubt("the setting is outside the hypotheses", role=Role.CONTEXT)
     elif source.published:
         yield from _beside(statement, claim, source, source.published)
+        if recorded := source.published.recorded:
+            yield _on_record(claim, source, replace(source, repeats=recorded), is_further)
     else:
         yield _test(claim, source)
 
@@ -124,6 +131,18 @@ def _test(claim: Claim, source: Means) -> Finding | Trial:
         reason = "the sides are too close for this measurement to put them in order"
         return excused(without_a_pass(test, reason), reason)
     return test
+
+
+def _on_record(claim: Claim, source: Means, record: Means, is_further: bool) -> Departure:
+    here, there = (_pseudo_values(_margin(claim), x) for x in (source, record))
+    figures = " and ".join(
+        f"{x.mean():+.2f} ± {x.std(ddof=1) / len(x) ** 0.5:.2f} {place}"
+        for x, place in ((there, "there"), (here, "here"))
+    )
+    lead = "For the further claim it is"
+    if not is_further:
+        lead = "We have runs of the authors' model on record, and the claim's margin is"
+    return Departure("At full size", f"{lead} {figures}.")
 
 
 def _beside(

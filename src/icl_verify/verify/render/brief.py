@@ -20,7 +20,7 @@ from icl_verify.verify.render.parts import (
 from icl_verify.verify.results.finding import Derivation, Exponent, Finding, Remark, Report, Role
 
 _LEAST_HEIGHT = 24
-_FIRST_TO_GO = ("Holds", "Its proof", "Not known", "Stand-in", "Read as")
+_FIRST_TO_GO = ("Holds", "Its proof", "Not known", "Stand-in", "Read as", "At full size")
 
 
 def fitted_to(console: Console, report: Report) -> RenderableType:

@@ -17,6 +17,7 @@ from icl_verify.verify.check import Evidence, Setup
 from icl_verify.verify.measured.effects import adds
 from icl_verify.verify.measured.estimates import Array, slope_weights
 from icl_verify.verify.measured.means import Means, Published
+from icl_verify.verify.papers.he_xing import full_width
 from icl_verify.verify.papers.he_xing.plan import PAPER_DIMENSION, PAPER_LENGTHS
 from icl_verify.verify.papers.he_xing.published import published
 from icl_verify.verify.results.finding import Method, Role
@@ -144,11 +145,19 @@ def _series_for(symbols: Iterable[Symbol], eps: float) -> list[Series]:
     return sorted(set(map(series, symbols)))
 
 
-def _beside(design: Design, means: Mapping[Symbol, float]) -> Published | None:
+def _beside(
+    design: Design, means: Mapping[Symbol, float], record: Mapping[Symbol, Array] | None
+) -> Published | None:
     """A smaller model stands in for the authors' only where their own results point its way."""
     if design.run.variation != AS_PRINTED:  # it is then no stand-in, but another experiment
         return None
-    return Published(means, _REMEDY if design.differences else "")
+    return Published(means, _REMEDY, record) if design.differences else Published(means)
+
+
+def _on_record(series: Sequence[Series]) -> dict[Symbol, Array] | None:
+    if (gaps := full_width.recorded(series)) is None:
+        return None
+    return quantities(dict(zip(series, gaps, strict=True)), full_width.LENGTHS)
 
 
 def paired_gaps(statement: Statement, design: Design, gaps: Gaps, name: str) -> Means:
@@ -158,7 +167,8 @@ def paired_gaps(statement: Statement, design: Design, gaps: Gaps, name: str) -> 
     }
     means = {symbol: float(x[0]) for symbol, x in quantities(theirs, PAPER_LENGTHS).items()}
     ours = {symbol: x for symbol, x in quantities(gaps, design.lengths).items() if symbol in means}
-    return Means(name, repeats=ours, published=_beside(design, means), subject=design.subject)
+    beside = _beside(design, means, _on_record(design.series))
+    return Means(name, repeats=ours, published=beside, subject=design.subject)
 
 
 def _measured_in(statement: Statement) -> set[Symbol]:
@@ -221,11 +231,15 @@ def peak(statement: Statement, setup: Setup) -> Evidence:
     (gaps,) = design.gaps(setup.runner).values()
     ours = dict(zip(lengths, gaps.T, strict=True))
     theirs = {x: published()["none", 0.0, t].mean for x, t in _around(PAPER_DIMENSION).items()}
+    record = None
+    if curves := full_width.recorded(design.series):
+        by_length = dict(zip(full_width.LENGTHS, curves[0].T, strict=True))
+        record = {symbol: by_length[t] for symbol, t in _around(PAPER_DIMENSION).items()}
     yield _method(design, setup.runner)
     yield Means(
         "margin",
         repeats={symbol: ours[symbol] for symbol in theirs},
-        published=_beside(design, theirs),
+        published=_beside(design, theirs, record),
         subject=design.subject,
     )
     if paper.gap_below in ours:
