@@ -19,7 +19,7 @@ def test_a_setting_that_a_statement_does_not_read_is_not_printed_as_used(run):
     assert (status, err) == (0, "Unused: width. It has no effect here.\n")
     assert (made["settings"], made["unused"]) == ({}, {"width": "8"})
     assert "width" not in made["command"]
-    footer = run("lemma C.1 --set width=8").out.splitlines()[-1]
+    footer = run("lemma C.1 --set width=8 --verbose").out.splitlines()[-1]
     assert (footer.endswith("unused: width"), "width=8" in footer) == (True, False)
 
 
