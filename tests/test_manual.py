@@ -22,7 +22,8 @@ JUDGES = re.compile(rf"^icl-verify (\S+:)?(all|{'|'.join(judging.KINDS)})\b", re
 FEW_STEPS = "--set steps=2 --set validation=20 --set width=8"
 SMALL = {
     "reproduce": f"{FEW_STEPS} --jobs 1",
-    "reproduce .*--scheduler": FEW_STEPS,
+    "reproduce (?!.*seeds=)": f"{FEW_STEPS} --set seeds=1 --jobs 1",
+    "reproduce .*--scheduler": f"{FEW_STEPS} --set seeds=1",
     "simulate gap": FEW_STEPS,
     "simulate rademacher.*transformer": "--set steps=2 --set seeds=2 --set m=16",
     "simulate single-index": "--set m=8 --set T2=100 --set seeds=1 --set N_star=8,16",

@@ -42,8 +42,16 @@ def store(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def tiny(run):
-    return lambda name="table-1", more="": run(f"reproduce {name} {TINY} --jobs 1 {more}")
+def tiny(run, monkeypatch):
+    """The figures take most of such a command's time, so they are drawn only on request."""
+
+    def command(name="table-1", more="", is_drawn=False):
+        with monkeypatch.context() as patch:
+            if not is_drawn:
+                patch.setattr("icl_verify.verify.render.figure.draw", lambda _: {})
+            return run(f"reproduce {name} {TINY} --jobs 1 {more}")
+
+    return command
 
 
 def rows(folder="reproduction"):
@@ -79,7 +87,7 @@ def wait_for(condition, seconds=60):
     ],
 )
 def test_ours_stands_beside_the_published(tiny, model, name, curves, published, tested):
-    status, out, _ = tiny(name, f"--model {model}")
+    status, out, _ = tiny(name, f"--model {model}", is_drawn=model == "block")
     assert (status, published in out, tested in out) == (0, True, True)
     assert max(map(len, out.splitlines())) <= 80
     assert "…" not in out
@@ -89,9 +97,10 @@ def test_ours_stands_beside_the_published(tiny, model, name, curves, published, 
     assert f"{sum(first) / 3:.2f}±" in out
     for each in found:
         assert float(each["gap"]) == float(each["val_loss"]) - float(each["train_loss"])
-    stem = Path("reproduction") / f"{name}-{model}-quick"
-    assert stem.with_suffix(".png").read_bytes().startswith(b"\x89PNG")
-    assert stem.with_suffix(".pdf").read_bytes().startswith(b"%PDF")
+    if model == "block":
+        stem = Path("reproduction") / f"{name}-{model}-quick"
+        assert stem.with_suffix(".png").read_bytes().startswith(b"\x89PNG")
+        assert stem.with_suffix(".pdf").read_bytes().startswith(b"%PDF")
 
 
 def test_a_diverged_run_is_reported_and_passes_nothing(tiny, monkeypatch):
