@@ -51,6 +51,7 @@ def reports(command):
 
 
 @pytest.mark.parametrize("line", re.findall(r"^\$ icl-verify (.*)", PAGE, re.M))
+@pytest.mark.slow
 def test_the_pages_commands_pass(command, line):
     done = command(line)
     assert (done.returncode, done.stderr) == (0, "")
@@ -87,6 +88,7 @@ def test_a_label_that_two_new_papers_have_is_not_guessed(folder, command):
     assert (done.returncode, "coins:lemma 1 or more-coins:lemma 1" in done.stderr) == (2, True)
 
 
+@pytest.mark.slow
 def test_the_conformance_suite_covers_it(python):
     suite = ROOT / "tests" / "verify" / "test_conformance.py"
     done = python("-m", "pytest", suite, "-k", "coins", "-n", "0", "-p", "no:cacheprovider")

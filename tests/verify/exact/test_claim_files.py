@@ -101,16 +101,16 @@ def test_an_empty_or_undefined_claim_is_no_pass(judged, holds, where, keys, reas
         ("cos(x) - (x - floor(x)) <= 1 - 1e-12", ["x >= 1"], ""),  # at 2292816
         ("abs(floor(x)^2 - 61 floor(y)^2 - 1) >= 1/2", ["x, y >= 1"], ""),
         ("(-1)^n + abs(sin(n)) >= -1 + 1e-9", ["n >= 1"], "n"),  # at 2549491779
-        # At exp(2000).
-        pytest.param("log(n)^2 <= 10^6 + n^(1/1000)", ["n >= 1"], "", marks=pytest.mark.slow),
+        ("log(n)^2 <= 10^6 + n^(1/1000)", ["n >= 1"], ""),  # at exp(2000)
         ("log(1/x)^2 <= 10^6 + x^(-1/1000)", ["0 < x < 1"], ""),
-        pytest.param("log(log(n)) <= 7 + log(n)/10^5", ["n >= 3"], "n", marks=pytest.mark.slow),
+        ("log(log(n)) <= 7 + log(n)/10^5", ["n >= 3"], "n"),
         ("abs(sign(exp(x) - 3)) >= 1", [], ""),
         ("abs(x - exp(-x))^(1/100) >= 1/10", ["0 <= x <= 1"], ""),
         ("log(abs(x - exp(-x))) <= 10", ["0 <= x <= 1"], ""),
         ("sin(x)^2/sin(x)^2 == 1", ["1 <= x <= 4"], ""),
     ],
 )
+@pytest.mark.slow
 def test_a_false_claim_that_no_slope_leads_to_gets_no_pass(judged, holds, where, whole):
     assert judged(holds, *where, integers=list(whole)).verdict != "pass"
 

@@ -49,6 +49,7 @@ def test_each_claim_of_a_forked_pool_gets_its_own_verdict(tmp_path):
 
 
 @pytest.mark.parametrize("tool", ["coverage run", "cProfile -o profile"])
+@pytest.mark.slow
 def test_it_runs_under_a_tracer(tmp_path, tool):
     assert output_of(tmp_path, PROGRAM + "print(verdict(1))", "-m", *tool.split()) == [
         "pass",

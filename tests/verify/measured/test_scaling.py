@@ -33,6 +33,7 @@ def calibration(*flags):
     return done.returncode, done.stdout.count("%")
 
 
+@pytest.mark.slow
 def test_error_rates_on_a_typical_design():
     assert calibration("--only", "log-normal, 5 seeds, long") == (0, 4)
 

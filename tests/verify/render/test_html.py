@@ -46,6 +46,7 @@ def test_a_theorems_report_has_all_its_parts(opened, referee):
     assert page.locator("pre").inner_text() == "icl-verify theorem 4.4 --preset quick --seed 0"
 
 
+@pytest.mark.slow
 def test_every_statement_is_typeset_and_every_failure_has_its_witness(opened, referee):
     reports = referee.judge_all()
     page = opened(reports)
