@@ -36,7 +36,7 @@ class Sharing(Protocol):
     def prepare(self, runner: Any) -> Result:
         """Does that work."""
 
-    def finish(self, prepared: Result, runner: Any) -> Result: ...
+    def finish(self, group: Sequence[Self], prepared: Result, runner: Any) -> list[Result]: ...
 
     def forecast(
         self, groups: Sequence[Sequence[Self]], prepared: Sequence[bool], runner: Any

@@ -58,7 +58,7 @@ class Job:
             if isinstance(first, Sharing):
                 prepare = partial(first.prepare, runner)
                 prepared = self.kept.obtain(prepare) if self.kept else prepare()
-                results = [each.finish(prepared, runner) for each in self.experiments]
+                results = first.finish(self.experiments, prepared, runner)
             else:
                 results = [first.run(runner)]
         seconds = (time.perf_counter() - began) / len(results)

@@ -184,10 +184,10 @@ class Runner:
 
     def _kept(self, experiment: Experiment) -> Kept | None:
         """A cluster's workers may share no disk with the store."""
-        is_shared = is_stored(experiment) and isinstance(experiment, Sharing)
-        if not (is_shared and self._store and self._code_of(experiment)) or self._scheduler:
+        if self._scheduler or not (is_stored(experiment) and isinstance(experiment, Sharing)):
             return None
-        assert isinstance(experiment, Sharing)
+        if not (self._store and self._code_of(experiment)):
+            return None
         return Kept(self._store.weights, self.description(experiment.shared_work), self._fresh)
 
     def _room(self, experiment: Experiment) -> int:

@@ -97,7 +97,7 @@ class Run:
         return model.activated_by(self.variation.activation)
 
     def run(self, runner: Runner) -> dict[str, Any]:
-        return self.finish(self.prepare(runner), runner)
+        return self.finish([self], self.prepare(runner), runner)[0]
 
     def prepare(self, runner: Runner) -> dict[str, Any]:
         """The trained model in its low-rank form, which has a third of the weights or fewer."""
@@ -131,21 +131,28 @@ class Run:
         sizes = {"attack_steps": self.attack_steps, "hidden": 4 * self.width}
         return float(risk(predict, prompts, eps, **sizes))
 
-    def finish(self, prepared: Mapping[str, Any], runner: Runner) -> dict[str, Any]:
+    def finish(
+        self, runs: Sequence["Run"], prepared: Mapping[str, Any], runner: Runner
+    ) -> list[dict[str, Any]]:
         """`val_loss` is after the attack. `gap` subtracts the clean `train_loss`, as theirs."""
         form = predictor(self.start(), self.t - 1)
         weights = {name: torch.tensor(prepared[name]) for name in form.weights()}
         predict = form.with_weights(weights).to(runner.device)
         training = self.prompts("training").to(runner.device)
-        validation = self.prompts("validation").to(runner.device)
-        return {
-            "train_loss": (train_loss := self._loss(predict, training)),
-            "attacked_train_loss": self._loss(predict, training, self.eps),
-            "val_loss": (val_loss := self._loss(predict, validation, self.eps)),
-            "gap": val_loss - train_loss,
-            "zero_loss": float(validation.targets.square().mean()),
-            "steps_taken": prepared["steps"],
-        }
+        train_loss = self._loss(predict, training)
+        by_size = {run.validation: run for run in runs}
+        fresh = {size: run.prompts("validation").to(runner.device) for size, run in by_size.items()}
+        return [
+            {
+                "train_loss": train_loss,
+                "attacked_train_loss": run._loss(predict, training, run.eps),
+                "val_loss": (val_loss := run._loss(predict, fresh[run.validation], run.eps)),
+                "gap": val_loss - train_loss,
+                "zero_loss": float(fresh[run.validation].targets.square().mean()),
+                "steps_taken": prepared["steps"],
+            }
+            for run in runs
+        ]
 
     def forecast(
         self, groups: Sequence[Sequence["Run"]], prepared: Sequence[bool], runner: Runner
