@@ -170,7 +170,7 @@ def test_a_far_tail_on_a_gpu(gpu):
 @pytest.mark.parametrize(("formula", "let", "expected"), CLOSED + LISTED[:-1] + SAMPLED)
 def test_draws_on_a_gpu(formula, let, expected, gpu):
     with gpu():
-        repeats = sampled(stated(formula, let), Plan(1000), "cuda")["small"].ravel()
+        repeats = sampled(stated(formula, let), Plan(5000), "cuda")["small"].ravel()
     assert abs(repeats.mean() - expected) <= 5 * stats.sem(repeats) + 1e-12
 
 

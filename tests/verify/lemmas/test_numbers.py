@@ -155,15 +155,15 @@ def agreements(seeds):
 
 
 def test_generated_statements_have_one_value_in_every_arithmetic():
-    counts = agreements(range(60))
-    assert counts["tensors"] > 85
-    assert counts["SymPy"] > 60
+    counts = agreements(range(120))
+    assert counts["tensors"] > 190
+    assert counts["SymPy"] > 140
     assert counts["undefined"] > 0
 
 
 @pytest.mark.slow
 def test_many_more_generated_statements():
-    assert agreements(range(60, 1000))["SymPy"] > 1000
+    assert agreements(range(120, 1000))["SymPy"] > 1000
 
 
 def test_values_agree_with_plain_numpy():
